@@ -5,7 +5,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# These three blocks hold for nodes in no GPUPool, and for each field that a pool leaves out.
+# These four blocks hold for nodes in no GPUPool, and for each field that a pool leaves out.
 # See docs/guide/pools.md.
 sharing:
   mode: memory # exclusive | memory | replicas | unlimited
@@ -23,6 +23,10 @@ scheduling: # The controller does these. kube-scheduler needs no change.
   placement: pack # pack: steer GPU pods to the nodes where they strand least | none
   preemption: true # Evict holders of lower priority for a pod that lacks only devices.
   defragment: false # Move pods so that a fragmented request fits.
+
+idle: # The controller does this too.
+  after: 1h # A pod is idle once its GPUs have done no work for this long.
+  action: report # report: an Event and an alert | evict: also evict it if a waiting pod can then start
 
 # Where NVIDIA's driver is on the host. If empty, the usual places are searched.
 driverRoot: ""

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -129,11 +130,20 @@ struct ConsumerReference {
   bool operator==(const ConsumerReference&) const = default;
 };
 
+/// How long Tranche's node driver has seen no work on any GPU of a claim. It comes from the `data`
+/// in `status.devices`, which gpu/device_status.h describes.
+struct Idleness {
+  std::chrono::seconds duration{};
+  std::string time;  ///< Of the measurement. RFC 3339 in UTC, so it orders as text.
+  bool operator==(const Idleness&) const = default;
+};
+
 struct ResourceClaim {
   ObjectMeta metadata;
   DeviceClaim devices;
   std::optional<AllocationResult> allocation;
   std::vector<ConsumerReference> reservedFor;
+  std::optional<Idleness> idleness;
   bool operator==(const ResourceClaim&) const = default;
 };
 

@@ -175,6 +175,18 @@ void addStatus(CLI::App& app, Command& chosen) {
   addQueryOptions(command, options, {"text", "json", "html"});
 }
 
+void addTop(CLI::App& app, Command& chosen) {
+  auto [command, options] = addCommand<TopCommand>(
+      app, chosen, "top", "Show what is reserved against what is used, the worst waste first");
+  restrictTo(command.add_option("WHAT", options.of, "What to list (default: pods)"),
+             {"pods", "namespaces", "gpus"});
+  addOptional(command, "-n,--namespace", "NAME", options.manifests.ns,
+              "Show only this namespace, or the GPUs that it is on");
+  addQueryOptions(command, options, {"text", "json"});
+  // Or "--cluster dump.yaml gpus" would take the last word for a second file.
+  for (CLI::Option* option : command.get_options()) option->allow_extra_args(false);
+}
+
 void addQuota(CLI::App& app, Command& chosen) {
   auto [command, options] = addCommand<QuotaCommand>(
       app, chosen, "quota", "Show the use and limits of each queue, namespace and pool");
@@ -279,8 +291,8 @@ Result<Command> parseCommandLine(std::string_view program, std::vector<std::stri
   app.require_subcommand(1);
 
   Command chosen;
-  for (const auto add : {addPlan, addExplain, addLint, addStatus, addQuota, addSize, addMigrate,
-                         addInventory, addCompletion}) {
+  for (const auto add : {addPlan, addExplain, addLint, addStatus, addTop, addQuota, addSize,
+                         addMigrate, addInventory, addCompletion}) {
     add(app, chosen);
   }
   if (program.ends_with("kubectl_complete-tranche")) return completeWord(app, std::move(arguments));

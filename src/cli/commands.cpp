@@ -23,6 +23,7 @@
 #include "report/summary.h"
 #include "report/text/explanation.h"
 #include "report/text/text.h"
+#include "report/top.h"
 
 namespace tranche::cli {
 namespace {
@@ -233,6 +234,28 @@ Result<ExitStatus> run(const StatusCommand& command, Console& console) {
     console.write(report::toText(status, console.style()));
   }
   return exitStatus(report::summarize(status.plan).passes());
+}
+
+Result<ExitStatus> run(const TopCommand& command, Console& console) {
+  TRANCHE_TRY(const planner::Options options, planOptions(command, console));
+  TRANCHE_TRY(std::vector<Loaded> only, loadOrAsk(command, console));
+  Loaded& loaded = only.front();
+  TRANCHE_TRY(const planner::Status status,
+              planner::status(std::move(loaded.cluster), loaded.observations, options));
+  // Of the findings, only those on what could not be read bear on this answer.
+  Findings unread = status.plan.findings;
+  std::erase_if(unread, [](const Finding& each) {
+    return each.code != FindingCode::kPartialCluster && each.code != FindingCode::kRejected &&
+           each.code != FindingCode::kUnreadableFile;
+  });
+  tellFindings(unread, console);
+  using enum planner::TopOf;
+  const planner::TopOf of =
+      command.of == "pods" ? kPods : (command.of == "gpus" ? kGpus : kNamespaces);
+  const planner::Top top = planner::top(status.nodes, of, command.manifests.ns);
+  console.write(command.output == "json" ? report::toJson(top)
+                                         : report::toText(top, console.style()));
+  return exitStatus(report::passes(unread));
 }
 
 Result<ExitStatus> run(const QuotaCommand& command, Console& console) {

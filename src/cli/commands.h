@@ -19,6 +19,7 @@ Result<ExitStatus> run(const PlanCommand& command, Console& console);
 Result<ExitStatus> run(const ExplainCommand& command, Console& console);
 Result<ExitStatus> run(const LintCommand& command, Console& console);
 Result<ExitStatus> run(const StatusCommand& command, Console& console);
+Result<ExitStatus> run(const TopCommand& command, Console& console);
 Result<ExitStatus> run(const QuotaCommand& command, Console& console);
 Result<ExitStatus> run(const SizeCommand& command, Console& console);
 Result<ExitStatus> run(const MigrateCommand& command, Console& console);

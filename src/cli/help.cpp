@@ -94,6 +94,19 @@ Examples:
   {0} status --context prod -o html > gpus.html
   {0} status --cluster dump.yaml -o json)",
      "no pod waits or fails to start, and no finding is an error"},
+    {"top", R"(Without --cluster or --gpus, this reads your cluster through kubectl. Nodes write the
+figures into each claim's status, at most once a minute, so no Prometheus is needed.
+WASTED is the memory that is reserved above the peak, or all of it while a claim is idle.
+BUSY is the mean utilisation over a minute, where 100% is one GPU. NVML gives none for MIG
+instances, so these are never called idle. WOULD FIT IN is the peak and a quarter more.
+
+{2}
+
+Examples:
+  {0} top
+  {0} top namespaces --context prod
+  {0} top gpus --cluster dump.yaml -o json)",
+     "all of the cluster could be read"},
     {"quota", R"(Without -f, --cluster or --gpus, this reads your cluster through kubectl.
 -o kueue prints a Kueue configuration that charges the cluster's GPU slices by size.
 

@@ -65,6 +65,9 @@ struct SizeCommand : Query {
 };
 struct LintCommand : Query {};
 struct StatusCommand : Query {};
+struct TopCommand : Query {
+  std::string of = "pods";
+};
 struct QuotaCommand : Query {};
 struct ExplainCommand : Query {
   std::string subject;
@@ -89,7 +92,8 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<PrintCommand, PlanCommand, ExplainCommand, LintCommand, StatusCommand,
-                             QuotaCommand, SizeCommand, MigrateCommand, InventoryCommand>;
+using Command =
+    std::variant<PrintCommand, PlanCommand, ExplainCommand, LintCommand, StatusCommand, TopCommand,
+                 QuotaCommand, SizeCommand, MigrateCommand, InventoryCommand>;
 
 }  // namespace tranche::cli

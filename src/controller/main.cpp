@@ -15,6 +15,7 @@
 #include "controller/certificates/reconciler.h"
 #include "controller/eviction/evictor.h"
 #include "controller/extended_resource.h"
+#include "controller/idle/notifier.h"
 #include "controller/options.h"
 #include "controller/packing/ranker.h"
 #include "controller/packing/stranded.h"
@@ -54,13 +55,14 @@ class Leader {
  private:
   const Replica& replica_;
   pools::PoolReconciler pools_{replica_};
-  const std::array<std::unique_ptr<Reconciler>, 7> reconcilers_{
+  const std::array<std::unique_ptr<Reconciler>, 8> reconcilers_{
       templates::startTemplateReconciler(replica_),
       startExtendedResourceRestorer(replica_),
       budgets::startNodeLabeller(replica_),
       budgets::startWebhookScope(replica_),
       quotas::startGateRemover(replica_),
       packing::startRanker(replica_),
+      idle::startNotifier(replica_),
       eviction::startEvictor(replica_)};
   std::unique_ptr<Reconciler> ungater_ =
       budgets::startUngater(replica_, [this](const auto& usage) { pools_.showBudgets(usage); });

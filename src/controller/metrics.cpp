@@ -45,6 +45,9 @@ struct Metrics::Series {
   prometheus::Counter& podsMoved =
       add(prometheus::BuildCounter(), "pods_moved_total", "Pods evicted to defragment GPUs.")
           .Add({});
+  prometheus::Counter& idlePodsEvicted =
+      add(prometheus::BuildCounter(), "idle_pods_evicted_total", "Idle pods evicted for others.")
+          .Add({});
   Gauges& expiry = add(prometheus::BuildGauge(), "certificate_expiry_timestamp_seconds",
                        "When the webhooks' certificate expires.");
   prometheus::Gauge& leader =
@@ -56,6 +59,7 @@ struct Metrics::Series {
   Mutex mutex;
   std::vector<prometheus::MetricFamily> budgets ABSL_GUARDED_BY(mutex);
   std::vector<prometheus::MetricFamily> stranded ABSL_GUARDED_BY(mutex);
+  std::vector<prometheus::MetricFamily> idlePods ABSL_GUARDED_BY(mutex);
 };
 
 Metrics::Metrics() : series_(std::make_unique<Series>()) {}
@@ -80,8 +84,22 @@ void Metrics::templateRemoved() { series_->templatesRemoved.Increment(); }
 
 void Metrics::podReleased() { series_->podsReleased.Increment(); }
 
-void Metrics::podEvicted(bool moved) {
-  (moved ? series_->podsMoved : series_->podsPreempted).Increment();
+void Metrics::podEvicted(plan::Eviction why) {
+  if (why == plan::Eviction::kIdle) return series_->idlePodsEvicted.Increment();
+  (plan::isMove(why) ? series_->podsMoved : series_->podsPreempted).Increment();
+}
+
+void Metrics::idlePods(const PodsByPoolAndNamespace& counts) {
+  prometheus::Registry registry;
+  auto& pods = prometheus::BuildGauge()
+                   .Name("tranche_controller_idle_pods")
+                   .Help("Pods whose GPUs have done no work for their pool's idle.after.")
+                   .Register(registry);
+  for (const auto& [where, count] : counts) {
+    pods.Add({{"pool", where.first}, {"namespace", where.second}}).Set(static_cast<double>(count));
+  }
+  const MutexLock lock(series_->mutex);
+  series_->idlePods = registry.Collect();
 }
 
 void Metrics::budgets(const std::vector<pool::BudgetStatus>& budgets) {
@@ -148,6 +166,7 @@ std::string Metrics::text() const {
   const MutexLock lock(series_->mutex);
   families.insert(families.end(), series_->budgets.begin(), series_->budgets.end());
   families.insert(families.end(), series_->stranded.begin(), series_->stranded.end());
+  families.insert(families.end(), series_->idlePods.begin(), series_->idlePods.end());
   return prometheus::TextSerializer().Serialize(families);
 }
 

@@ -7,7 +7,10 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
+
+#include "plan/eviction/evictions.h"
 
 namespace tranche::pool {
 struct BudgetStatus;
@@ -25,6 +28,7 @@ class Metrics {
     std::int64_t onUsedNodes = 0;
   };
   using StrandedByPool = std::map<std::string, Stranded>;
+  using PodsByPoolAndNamespace = std::map<std::pair<std::string, std::string>, std::int64_t>;
 
   Metrics();
   ~Metrics();
@@ -37,7 +41,9 @@ class Metrics {
   void templateCreated();
   void templateRemoved();
   void podReleased();
-  void podEvicted(bool moved);
+  void podEvicted(plan::Eviction why);
+  /// Replaces the series of all namespaces.
+  void idlePods(const PodsByPoolAndNamespace& counts);
   /// Replaces the series of all budgets.
   void budgets(const std::vector<pool::BudgetStatus>& budgets);
   /// Replaces the series of all pools.

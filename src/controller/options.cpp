@@ -60,7 +60,7 @@ Result<Options, int> parseOptions(int argc, const char* const* argv) {
              "How long to keep a generated ResourceClaimTemplate after its last pod is gone");
   daemon::addObservability(app, options.httpPort, options.logLevel);
   app.footer(
-      "The flags from --sharing-mode to --defragment must match tranche-node's.\n"
+      "The flags from --sharing-mode to --idle-action must match tranche-node's.\n"
       "$KUBECONFIG and ~/.kube/config are not read.");
   TRANCHE_CHECK(daemon::parseArguments(app, argc, argv));
   std::erase(options.defaults.shape.mig.profiles, "");

@@ -11,7 +11,7 @@
 #include "base/timestamp.h"
 #include "controller/admission/webhooks.h"
 #include "controller/caches/trim.h"
-#include "plan/eviction/rules.h"
+#include "pool/idle.h"
 #include "pool/packing/ranks.h"
 #include "quota/gpu_quota.h"
 
@@ -30,12 +30,8 @@ std::shared_ptr<const api::DeviceClaim> devicesNamed(const Caches& caches, std::
 }
 
 bool holdsGpus(const Caches& caches, const api::Pod& pod) {
-  std::vector<std::string> names{pod.status.extendedResourceClaimName};
-  for (const auto& entry : pod.spec->resourceClaims) names.push_back(entry.resourceClaimName);
-  for (const auto& [_, generated] : pod.status.resourceClaimStatuses) names.push_back(generated);
-  return std::ranges::any_of(names, [&](const std::string& name) {
-    const auto claim = caches.claims().find(pod.metadata.ns, name);
-    return claim && claim->allocation && plan::holdsGpus(*claim->allocation);
+  return std::ranges::any_of(caches.claimsOf(pod), [](const auto& claim) {
+    return claim->allocation && pool::holdsGpus(*claim->allocation);
   });
 }
 

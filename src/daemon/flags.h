@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/duration.h"
 #include "base/result.h"
 #include "daemon/log.h"
 #include "gpu/settings.h"
@@ -54,6 +55,23 @@ inline void addShape(CLI::App& app, gpu::Shape& shape) {
       ->default_str("");
 }
 
+template <typename Idle>
+void addIdle(CLI::App& app, Idle& idle) {
+  using Action = decltype(idle.action);
+  const auto setAfter = [&idle](const std::string& text) {
+    const auto after = parseDuration(text);
+    if (!after) throw CLI::ValidationError("--idle-after", "must be a duration, such as 1h30m");
+    idle.after = *after;
+  };
+  app.add_option_function<std::string>("--idle-after", setAfter,
+                                       "How long a pod's GPUs do no work before it counts as idle")
+      ->type_name("DURATION")
+      ->default_str(formatDuration(idle.after));
+  addChoice(app, "--idle-action", idle.action,
+            {{"report", Action::kReport}, {"evict", Action::kEvict}},
+            "Whether the controller also evicts an idle pod for one that waits");
+}
+
 template <typename Scheduling>
 void addScheduling(CLI::App& app, Scheduling& scheduling) {
   using Placement = decltype(scheduling.placement);
@@ -65,9 +83,10 @@ void addScheduling(CLI::App& app, Scheduling& scheduling) {
       ->default_str("true");
   app.add_flag("--defragment", scheduling.defragment,
                "Whether the controller moves pods so that a fragmented request fits");
+  addIdle(app, scheduling.idle);
 }
 
-/// The chart's `sharing`, `mig` and `scheduling`, into the members that pool::Defaults has.
+/// The chart's `sharing`, `mig`, `scheduling` and `idle`, into the members of a pool::Defaults.
 template <typename Defaults>
 void addDefaults(CLI::App& app, Defaults& defaults) {
   using OnExceed = decltype(defaults.onExceed);

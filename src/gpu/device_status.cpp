@@ -31,6 +31,33 @@ bool hasEntryFor(const document::Sequence& entries, const DeviceStatus& status) 
   });
 }
 
+/// Nothing for what no node would write, so that sums of these figures cannot overflow.
+std::optional<std::int64_t> figureIn(const document::Node& node, std::int64_t most) {
+  const auto* number = node.as<std::int64_t>();
+  return number != nullptr && *number >= 0 && *number <= most ? std::optional(*number)
+                                                              : std::nullopt;
+}
+
+std::chrono::seconds secondsIn(const document::Node& node) {
+  return std::chrono::seconds(figureIn(node, std::int64_t{1} << 32).value_or(0));
+}
+
+Use readUse(const document::Node& use) {
+  constexpr std::int64_t kMostBytes = std::int64_t{1} << 43;
+  return {figureIn(use["memoryBytes"], kMostBytes), figureIn(use["peakMemoryBytes"], kMostBytes),
+          figureIn(use["utilizationPercent"], 100), secondsIn(use["idleSeconds"])};
+}
+
+std::optional<Measurement> readMeasurement(const document::Node& use) {
+  if (use["time"].text().empty()) return std::nullopt;
+  Measurement measurement{std::string(use["time"].text()), secondsIn(use["measuredSeconds"]),
+                          readUse(use)};
+  for (const document::Member& pod : use["pods"].members()) {
+    measurement.ofPods.emplace(pod.key, readUse(pod.value));
+  }
+  return measurement;
+}
+
 document::Node encodeStatus(const DeviceStatus& status) {
   document::Node entry = document::Mapping{
       {"driver", status.id.driver}, {"pool", status.id.pool}, {"device", status.id.device}};
@@ -39,6 +66,7 @@ document::Node encodeStatus(const DeviceStatus& status) {
                                       {"kind", kStatusKind},
                                       {"memory", toString(status.enforcement.memory)},
                                       {"compute", toString(status.enforcement.compute)}});
+  if (status.measurement) entry.find("data")->set("use", encode(*status.measurement));
   return entry;
 }
 
@@ -46,6 +74,25 @@ document::Node encodeStatus(const DeviceStatus& status) {
 
 std::string_view toString(Mechanism mechanism) {
   return kMechanismNames.at(static_cast<std::size_t>(mechanism));
+}
+
+document::Node encode(const Use& use) {
+  document::Node data = document::Mapping{};
+  if (use.memoryBytes) data.set("memoryBytes", *use.memoryBytes);
+  if (use.peakMemoryBytes) data.set("peakMemoryBytes", *use.peakMemoryBytes);
+  if (use.utilizationPercent) data.set("utilizationPercent", *use.utilizationPercent);
+  if (use.idleFor.count() > 0) data.set("idleSeconds", use.idleFor.count());
+  return data;
+}
+
+document::Node encode(const Measurement& measurement) {
+  document::Node data = encode(measurement.ofClaim);
+  data.set("time", measurement.time);
+  data.set("measuredSeconds", measurement.measuredFor.count());
+  document::Mapping pods;
+  for (const auto& [name, use] : measurement.ofPods) pods.push_back({name, encode(use)});
+  if (!pods.empty()) data.set("pods", std::move(pods));
+  return data;
 }
 
 std::vector<DeviceStatus> readDeviceStatuses(const document::Node& claim) {
@@ -59,8 +106,10 @@ std::vector<DeviceStatus> readDeviceStatuses(const document::Node& claim) {
     const auto memory = parseMechanism(data["memory"]);
     const auto compute = parseMechanism(data["compute"]);
     if (!memory || !compute) continue;
-    statuses.push_back(
-        {deviceIdIn(entry), std::string(entry["shareID"].text()), {*memory, *compute}});
+    statuses.push_back({deviceIdIn(entry),
+                        std::string(entry["shareID"].text()),
+                        {*memory, *compute},
+                        readMeasurement(data["use"])});
   }
   return statuses;
 }

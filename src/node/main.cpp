@@ -208,11 +208,11 @@ Result<> serve(const Options& options, const daemon::Logger& log) {
       client, events, log);
   const claims::PodWatch pods(options.nodeName, client, log);
   QueueWorker sweeper(sweeping(claims, pods, log), {2s, 1min});
-  const QueueWorker statusWriter(status::StatusWriter(claims, client, log), {1s, 30s});
   const QueueWorker pacer(pacing(claims, log));
   usage::Monitor monitor({options.nodeName, [&] { return claims.records(); },
                           [&] { return pods.pods(); }, [&] { return claims.limitedShares(); }},
                          client, events, log);
+  const QueueWorker statusWriter(status::StatusWriter(claims, monitor, client, log), {1s, 30s});
   health::Monitor health(options.nodeName, stateFolder(options), options.mpsRoot, events, log);
   publishing::Publisher publisher(publisherOptions(options, claims, sweeper, monitor, health),
                                   client, events, log);

@@ -63,7 +63,7 @@ Result<Options, int> parseOptions(int argc, const char* const* argv) {
                "Keep each share's files on a small tmpfs. Mounts must propagate to the host");
   daemon::addObservability(app, options.httpPort, options.logLevel);
   app.footer(
-      "The node's GPUPool overrides the flags from --sharing-mode to --defragment.\n"
+      "The node's GPUPool overrides the flags from --sharing-mode to --idle-action.\n"
       "A field that the pool leaves out has the flag's value.\n"
       "`tranche-node check` reports on this node, and changes nothing.");
   TRANCHE_CHECK(daemon::parseArguments(app, argc, argv));

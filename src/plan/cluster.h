@@ -38,7 +38,8 @@ struct Claim {
   std::optional<api::AllocationResult> allocation;
   std::vector<std::string> reservedFor;       ///< Names of its consumers.
   std::vector<gpu::Enforcement> enforcement;  ///< Of its GPUs in order, once it is prepared.
-  const Converted* converted = nullptr;  ///< Set if the user wrote neither it nor its template.
+  const Converted* converted = nullptr;   ///< Set if the user wrote neither it nor its template.
+  std::optional<api::Idleness> idleness;  ///< As it is stored, so it holds only for running pods.
 
   /// The manifest behind it, as findings name objects.
   std::string sourceId() const;
@@ -80,6 +81,7 @@ struct Cluster {
   bool observing = false;                    ///< See Admitted.
   api::ByName<pool::Scheduling> scheduling;  ///< Likewise.
   std::set<std::string> movesByHandFor;      ///< Likewise.
+  std::set<std::string> replacingIdlePods;   ///< Likewise.
 
   std::vector<Pod> pods;
   std::vector<PreemptedPod> preempted;

@@ -12,6 +12,7 @@
 #include "api/resource_slice.h"
 #include "base/finding.h"
 #include "gpu/mechanism.h"
+#include "plan/eviction/evictions.h"
 
 namespace tranche::plan {
 
@@ -73,9 +74,10 @@ struct PreemptedPod {
   std::string name;
   std::string node;
   std::string preemptedBy;  ///< "namespace/name".
-  bool forDevices = false;  ///< Tranche's controller evicts it, and not the scheduler.
-  std::string preemptor;    ///< That pod's workload, as findings name objects.
-  Position position;        ///< Of that workload.
+  /// Why Tranche's controller evicts it. Absent if it is the scheduler that does.
+  std::optional<Eviction> byController;
+  std::string preemptor;  ///< That pod's workload, as findings name objects.
+  Position position;      ///< Of that workload.
 };
 
 /// The cluster as it would be once the manifests are applied and the scheduler has settled.

@@ -70,6 +70,7 @@ Result<Cluster> settle(Admitted& admitted, const Progress& progress) {
   cluster.observing = admitted.observing;
   cluster.scheduling = std::move(admitted.scheduling);
   cluster.movesByHandFor = std::move(admitted.movesByHandFor);
+  cluster.replacingIdlePods = std::move(admitted.replacingIdlePods);
   labelNodesByPool(inputs, cluster);
   keepExisting(inputs, cluster);
   Admission admission(inputs, cluster);

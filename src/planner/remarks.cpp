@@ -1,5 +1,7 @@
 #include "planner/remarks.h"
 
+#include <algorithm>
+
 #include "plan/cluster.h"
 
 namespace tranche::planner {
@@ -72,6 +74,14 @@ std::optional<gpu::Enforcement> Remarks::ofDriver(const plan::PlannedPod& pod,
     if (status.id == device.id && status.shareID == device.shareID) return status.enforcement;
   }
   return std::nullopt;
+}
+
+std::optional<gpu::Measurement> Remarks::measured(const std::string& claim,
+                                                  const api::DeviceId& device) const {
+  const auto statuses = devices_.find(claim);
+  if (statuses == devices_.end()) return std::nullopt;
+  const auto status = std::ranges::find(statuses->second, device, &gpu::DeviceStatus::id);
+  return status == statuses->second.end() ? std::nullopt : status->measurement;
 }
 
 }  // namespace tranche::planner

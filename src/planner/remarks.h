@@ -25,6 +25,9 @@ class Remarks {
   /// What holds one of its devices, if the claim's status says.
   std::optional<gpu::Enforcement> ofDriver(const plan::PlannedPod& pod,
                                            const plan::PlannedDevice& device) const;
+  /// What the claim "namespace/name" makes of a device, if its status says.
+  std::optional<gpu::Measurement> measured(const std::string& claim,
+                                           const api::DeviceId& device) const;
 
  private:
   struct Waiting {

@@ -90,14 +90,17 @@ void charge(NamespaceUsage& total, const DeviceUsage& device, const Holding& hol
           : std::ranges::count(device.holdings, holding.migDevice, &Holding::migDevice);
   total.gpus +=
       holding.extent.size * static_cast<double>(device.gpus) / static_cast<double>(sharers);
-  const auto instance =
-      std::ranges::find(device.migLayout, holding.migDevice, &MigInstance::device);
-  if (!holding.consumed.empty()) {
-    if (holding.consumed.contains("memory")) total.memory += holding.consumed.at("memory");
-  } else if (instance != device.migLayout.end()) {
-    total.memory += instance->memory;
-  } else if (device.capacity.contains("memory")) {
-    total.memory += device.capacity.at("memory");
+  total.memory += reservedMemory(device, holding);
+}
+
+void addMeasurements(std::vector<NodeUsage>& nodes, const Remarks& remarks) {
+  for (NodeUsage& node : nodes) {
+    for (DeviceUsage& device : node.devices) {
+      for (Holding& holding : device.holdings) {
+        const std::string& name = holding.migDevice.empty() ? device.name : holding.migDevice;
+        holding.measurement = remarks.measured(holding.claim, {device.driver, device.pool, name});
+      }
+    }
   }
 }
 
@@ -110,8 +113,7 @@ std::vector<NamespaceUsage> namespaceTotals(const Status& status) {
       for (const Holding& holding : device.holdings) {
         if (device.gpus == 0 || holding.adminAccess) continue;
         const std::string& claim = holding.claim;
-        NamespaceUsage& total =
-            totals[claim.empty() ? holding.pods.front()->ns : claim.substr(0, claim.find('/'))];
+        NamespaceUsage& total = totals[std::string(holding.ns())];
         for (const plan::PlannedPod* pod : holding.pods) total.pods += pods.insert(pod).second;
         total.claims += !claim.empty() && claims.insert(claim).second;
         charge(total, device, holding);
@@ -168,6 +170,7 @@ Result<Status> status(plan::Admitted admitted, const Observations& observations,
   }
   restoreAllocations(status.plan, std::move(allocated));
   status.nodes = deviceUsage(status.plan);
+  addMeasurements(status.nodes, observations.remarks);
   addRoom(status.plan, allocator, status.nodes);
   status.namespaces = namespaceTotals(status);
   return status;

@@ -275,6 +275,14 @@ api::ResourceList freeCapacity(const DeviceUsage& device) {
   return free;
 }
 
+Quantity reservedMemory(const DeviceUsage& device, const Holding& holding) {
+  if (!holding.consumed.empty()) return api::amountOf(holding.consumed, "memory");
+  const auto instance =
+      std::ranges::find(device.migLayout, holding.migDevice, &MigInstance::device);
+  return instance != device.migLayout.end() ? instance->memory
+                                            : api::amountOf(device.capacity, "memory");
+}
+
 std::vector<NodeUsage> deviceUsage(const plan::Plan& plan) {
   HoldingsByDevice holdings = collectHoldings(plan);
   std::map<std::string, NodeUsage> byName;

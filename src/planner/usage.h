@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "gpu/measurement.h"
 #include "plan/plan.h"
 
 namespace tranche::planner {
@@ -26,6 +27,13 @@ struct Holding {
   bool adminAccess = false;
   std::optional<gpu::Enforcement> enforcement;
   Extent extent;
+  std::optional<gpu::Measurement> measurement;  ///< Only a Status has it.
+
+  std::string_view ns() const {
+    if (claim.empty()) return pods.front()->ns;
+    return std::string_view(claim).substr(0, claim.find('/'));
+  }
+  std::string_view claimName() const { return std::string_view(claim).substr(claim.find('/') + 1); }
 };
 
 /// The largest requests that a device can still serve, each taken alone. A device that a taint
@@ -86,6 +94,9 @@ std::string_view shortName(std::string_view name, std::string_view driver);
 
 /// What is not reserved of each capacity. None is less than zero.
 api::ResourceList freeCapacity(const DeviceUsage& device);
+
+/// The memory that a holding reserves. A GPU or an instance that is held outright counts whole.
+Quantity reservedMemory(const DeviceUsage& device, const Holding& holding);
 
 /// Who holds what on each node that has devices, by node name. Placeholders are left out.
 /// The result points into `plan`.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/duration.h"
 #include "document/read.h"
 #include "pool/membership.h"
 #include "pool/shape.h"
@@ -27,6 +28,8 @@ void forEachSetting(GPUPool& pool, const Other& other, const Visit& visit) {
   visit("scheduling.placement", pool.scheduling.placement, other.scheduling.placement);
   visit("scheduling.preemption", pool.scheduling.preemption, other.scheduling.preemption);
   visit("scheduling.defragment", pool.scheduling.defragment, other.scheduling.defragment);
+  visit("idle.after", pool.scheduling.idle.after, other.scheduling.idle.after);
+  visit("idle.action", pool.scheduling.idle.action, other.scheduling.idle.action);
 }
 
 std::string nameOfSetting(const document::Member& group, const document::Member& field) {
@@ -43,9 +46,22 @@ Placement readPlacement(api::Reader at) {
   return static_cast<Placement>(at.oneOf({"none", "pack"}).value_or(0));
 }
 
-Scheduling readScheduling(api::Reader at) {
+Idle readIdle(api::Reader at) {
+  Idle idle;
+  if (const api::Reader after = at["after"]; after.present()) {
+    const std::optional<std::chrono::seconds> duration = parseDuration(after.string());
+    after.require(duration.has_value(), "must be a duration, such as 30m, 1h30m or 2d");
+    idle.after = duration.value_or(idle.after);
+  }
+  if (const api::Reader action = at["action"]; action.present()) {
+    idle.action = static_cast<Idle::Action>(action.oneOf({"report", "evict"}).value_or(0));
+  }
+  return idle;
+}
+
+Scheduling readScheduling(api::Reader at, api::Reader idle) {
   return {readPlacement(at["placement"]), at["preemption"].boolean(true),
-          at["defragment"].boolean()};
+          at["defragment"].boolean(), readIdle(idle)};
 }
 
 document::Node lastAppliedSpec(const api::ObjectMeta& stored) {
@@ -63,7 +79,7 @@ Defaults settingsOf(const GPUPool& pool) {
 Defaults readDefaults(api::Reader at) {
   const api::Reader sharing = at["sharing"];
   return {readShape(at), sharing["mps"].boolean(), readOnExceed(sharing["onExceed"]),
-          sharing["limiter"].boolean(true), readScheduling(at["scheduling"])};
+          sharing["limiter"].boolean(true), readScheduling(at["scheduling"], at["idle"])};
 }
 
 document::Node encode(const Defaults& defaults) {
@@ -76,6 +92,8 @@ document::Node encode(const Defaults& defaults) {
   tree.set("scheduling", document::Mapping{{"placement", toString(scheduling.placement)},
                                            {"preemption", scheduling.preemption},
                                            {"defragment", scheduling.defragment}});
+  tree.set("idle", document::Mapping{{"after", formatDuration(scheduling.idle.after)},
+                                     {"action", toString(scheduling.idle.action)}});
   return tree;
 }
 

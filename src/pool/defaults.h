@@ -8,13 +8,14 @@
 #include "document/node.h"
 #include "pool/gpu_pool.h"
 
-// A pool follows the chart in each field of `sharing`, `mig` and `scheduling` that it leaves out.
+// A pool follows the chart in each field of `sharing`, `mig`, `scheduling` and `idle` that it
+// leaves out.
 namespace tranche::pool {
 
 /// The fields that can follow the chart, as the pool has them.
 Defaults settingsOf(const GPUPool& pool);
 
-// As the members `sharing`, `mig` and `scheduling` of a mapping, such as a pool's spec.
+// As those four members of a mapping, such as a pool's spec.
 Defaults readDefaults(api::Reader at);
 document::Node encode(const Defaults& defaults);
 /// Only the fields that the pool states.

@@ -120,6 +120,10 @@ std::string_view toString(Placement placement) {
   return placement == Placement::kPack ? "pack" : "none";
 }
 
+std::string_view toString(Idle::Action action) {
+  return action == Idle::Action::kEvict ? "evict" : "report";
+}
+
 bool isGPUPool(const document::Node& object) {
   return object["kind"].text() == kKind && object["apiVersion"].text().starts_with("tranche.dev/");
 }

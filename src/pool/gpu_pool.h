@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -26,11 +27,20 @@ enum class OnExceed : std::uint8_t { kReport, kEvict };
 
 enum class Placement : std::uint8_t { kNone, kPack };
 
+/// What the controller does about a pod whose GPUs do no work.
+struct Idle {
+  enum class Action : std::uint8_t { kReport, kEvict };
+  std::chrono::seconds after = std::chrono::hours(1);
+  Action action = Action::kReport;
+  bool operator==(const Idle&) const = default;
+};
+
 /// What the controller adds to kube-scheduler's choices on a pool's nodes.
 struct Scheduling {
   Placement placement = Placement::kPack;
   bool preemption = true;
   bool defragment = false;
+  Idle idle;  ///< A manifest has it beside `scheduling`.
   bool operator==(const Scheduling&) const = default;
 };
 
@@ -49,8 +59,8 @@ struct Budget {
   bool operator==(const Budget&) const = default;
 };
 
-/// The chart's `sharing`, `mig` and `scheduling`. They hold for a node in no pool, and for what a
-/// pool leaves out.
+/// The chart's `sharing`, `mig`, `scheduling` and `idle`. They hold for a node in no pool, and for
+/// what a pool leaves out.
 struct Defaults {
   gpu::Shape shape;
   bool mps = false;
@@ -98,5 +108,6 @@ std::string_view toString(gpu::Sharing::Mode mode);
 std::string_view toString(gpu::Mig::Mode mode);
 std::string_view toString(OnExceed onExceed);
 std::string_view toString(Placement placement);
+std::string_view toString(Idle::Action action);
 
 }  // namespace tranche::pool

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/duration.h"
 #include "base/text.h"
 #include "report/phrases.h"
 
@@ -98,6 +99,28 @@ std::string enforcementPhrase(const planner::Holding& holding) {
   if (!memory.empty()) parts.push_back("memory " + memory);
   if (!compute.empty()) parts.push_back("compute " + compute);
   return join(parts, ", ");
+}
+
+std::string usePhrase(const planner::Holding& holding) {
+  if (!holding.measurement) return {};
+  const gpu::Use& use = holding.measurement->ofClaim;
+  std::string phrase =
+      use.memoryBytes ? "uses " + roundedBytes(Quantity(*use.memoryBytes)) : "memory unknown";
+  if (use.peakMemoryBytes > use.memoryBytes) {
+    phrase += ", peak " + roundedBytes(Quantity(*use.peakMemoryBytes));
+  }
+  if (use.idleFor.count() > 0) return phrase + ", idle for " + roundedDuration(use.idleFor);
+  if (!use.utilizationPercent) return phrase + ", utilisation unknown";
+  return fmt::format("{}, {}% busy", phrase, *use.utilizationPercent);
+}
+
+std::optional<double> partOfReservation(const planner::DeviceUsage& device,
+                                        const planner::Holding& holding,
+                                        std::optional<std::int64_t> gpu::Use::*figure) {
+  const auto bytes = holding.measurement ? holding.measurement->ofClaim.*figure : std::nullopt;
+  const double reserved = planner::reservedMemory(device, holding).toDouble();
+  if (!bytes || reserved <= 0) return std::nullopt;
+  return std::min(static_cast<double>(*bytes) / reserved, 1.0);
 }
 
 std::string statePhrase(const planner::DeviceUsage& device) {

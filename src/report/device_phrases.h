@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "planner/usage.h"
@@ -22,6 +24,15 @@ std::string holdingPhrase(const planner::DeviceUsage& device, const planner::Hol
 
 /// Such as "enforced by MPS" or "memory watched, compute not enforced". Empty if there is no limit.
 std::string enforcementPhrase(const planner::Holding& holding);
+
+/// "uses 5Gi, peak 6Gi, 30% busy", or with "idle for 2h" last. Empty if nothing was measured.
+std::string usePhrase(const planner::Holding& holding);
+
+/// An amount that was measured, as a part of what the holding reserves, and at most 1. Nothing if
+/// either is not known.
+std::optional<double> partOfReservation(const planner::DeviceUsage& device,
+                                        const planner::Holding& holding,
+                                        std::optional<std::int64_t> gpu::Use::*figure);
 
 /// "14Gi of 22.5Gi", "MIG, all free".
 std::string statePhrase(const planner::DeviceUsage& device);

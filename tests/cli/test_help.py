@@ -11,8 +11,8 @@ from pathlib import Path
 
 from harness.cli import program, tranche
 
-COMMANDS = ["plan", "explain", "lint", "status", "quota", "size", "migrate", "inventory",
-            "completion"]  # fmt: skip
+COMMANDS = ["plan", "explain", "lint", "status", "top", "quota", "size", "migrate",
+            "inventory", "completion"]  # fmt: skip
 
 
 def candidates(*words):

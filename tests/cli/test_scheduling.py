@@ -67,6 +67,49 @@ def having(status, result):
     return [pod["name"] for pod in result["pods"] if pod["status"] == status]
 
 
+def idle(name, device, memory=None, seconds=3600, **options):
+    claim, pod = running(name, device, memory, **options)
+    return [objects.with_use(claim, idleSeconds=seconds), pod]
+
+
+class Idle(unittest.TestCase):
+    POOL = objects.resource(
+        "tranche.dev/v1alpha1", "GPUPool", "all", spec={"idle": {"action": "evict"}}
+    )
+    WAITING = objects.pod("new", templates=["whole"])
+
+    def test_one_idle_pod_goes_and_its_replacement_evicts_no_other(self):
+        result = plan("l4:2", self.POOL, *idle("a", "gpu-0"), *idle("b", "gpu-1"), self.WAITING)
+        (victim,) = having("Preempted", result)
+        self.assertIn("new", having("Scheduled", result))
+        self.assertEqual(having("Pending", result), [f"{victim}-replacement"])
+        self.assertIn("evict 1 idle pod", json.dumps(result["findings"]))
+
+    def test_an_idle_pod_goes_before_a_busy_one_of_lower_priority(self):
+        held = running("busy", "gpu-0") + idle("idle", "gpu-1", priority=50, owner=None)
+        self.assertEqual(having("Preempted", plan("l4:2", self.POOL, *held, urgent())), ["idle"])
+
+    def test_nothing_goes_unless_it_may_and_that_helps(self):
+        late = idle("a", "gpu-0")
+        late[1]["status"]["startTime"] = "2026-01-01T12:00:30Z"
+        sibling = self.WAITING | {"status": {"phase": "Pending"}}
+        sibling["metadata"] = idle("a", "gpu-0")[1]["metadata"] | {"name": "new"}
+        for why, *manifest in (
+            ("the default is to report", *idle("a", "gpu-0"), self.WAITING),
+            ("not for long enough", self.POOL, *idle("a", "gpu-0", seconds=3599), self.WAITING),
+            ("it started after the figures", self.POOL, *late, self.WAITING),
+            ("it is more important", self.POOL, *idle("a", "gpu-0", priority=1), self.WAITING),
+            ("it is a daemon", self.POOL, *idle("a", "gpu-0", owner="DaemonSet"), self.WAITING),
+            ("its own workload waits", self.POOL, *idle("a", "gpu-0"), sibling),
+            ("a busy pod stays", self.POOL, *idle("a", "gpu-0", "10Gi"),
+             *running("b", "gpu-0", "10Gi"), self.WAITING),
+        ):  # fmt: skip
+            with self.subTest(why):
+                result = plan("l4", *manifest)
+                self.assertEqual(having("Preempted", result), [])
+                self.assertEqual(having("Pending", result), ["new"])
+
+
 class Packing(unittest.TestCase):
     APPS = (deployment("web", "10gi", 8), deployment("train", "eight"))
 

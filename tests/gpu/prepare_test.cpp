@@ -193,8 +193,13 @@ TEST(Enforcement, StatusKeepsOtherDriversAndNamesOnlyWhatIsAllocated) {
   devices: [{driver: net.example.com, pool: birch, device: nic}]
 )")
                              .root;
-  const DeviceStatus held{
-      {"gpu.nvidia.com", "birch", "gpu-0"}, "a", {Mechanism::kMps, Mechanism::kNone}};
+  const DeviceStatus held{{"gpu.nvidia.com", "birch", "gpu-0"},
+                          "a",
+                          {Mechanism::kMps, Mechanism::kNone},
+                          Measurement{"2026-01-01T00:00:00Z",
+                                      std::chrono::hours(1),
+                                      {1, 2, 0, std::chrono::minutes(5)},
+                                      {{"pod", {}}}}};
   const std::vector<DeviceStatus> ours{held, held, {held.id, "of an earlier allocation"}};
   const document::Sequence entries = withDeviceStatuses(claim, ours).value_or(document::Sequence());
   ASSERT_EQ(entries.size(), 2);

@@ -71,6 +71,17 @@ def template(name, *requests, **devices):
     return resource(DRA, "ResourceClaimTemplate", name, spec={"spec": spec})
 
 
+def with_use(claim, time="2026-01-01T12:00:00Z", **figures):
+    """An allocated claim, with what its node has measured on each device."""
+    data = {"apiVersion": "tranche.dev/v1alpha1", "kind": "Enforcement"}
+    data |= {"memory": "Limiter", "compute": "None"}
+    data["use"] = {"time": time, "measuredSeconds": 86400, **figures}
+    names = ("driver", "pool", "device", "shareID")
+    results = claim["status"]["allocation"]["devices"]["results"]
+    entries = [{key: each[key] for key in names if key in each} for each in results]
+    return claim | {"status": claim["status"] | {"devices": [e | {"data": data} for e in entries]}}
+
+
 def on_node(name):
     """The node selector of a node-local allocation."""
     field = {"key": "metadata.name", "operator": "In", "values": [name]}

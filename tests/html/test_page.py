@@ -191,6 +191,15 @@ class Status(PageTest):
         self.assertEqual(browser.texts(".device .badge"), ["✕overbooked", "!tainted"])
         self.assertEqual(browser.texts("tbody tr > *"), ["lab", "1.88", "30Gi", "3", "3", "0"])
 
+    def test_use_is_drawn_inside_a_reservation(self):
+        claim, pod = holder("lab", "notebook", "ash", "gpu-0")
+        use = {"memoryBytes": 4 << 30, "peakMemoryBytes": 8 << 30, "idleSeconds": 7200}
+        cluster = [*gpu_node("ash", 1), o.with_use(claim, **use), pod]
+        browser.open(page("status", "--cluster", "-", objects=cluster))
+        parts = "['--used', '--peak'].map((name) => e.style.getPropertyValue(name))"
+        self.assertEqual(browser.each(".slice .use", parts), [["0.25", "0.5"]])
+        self.assertIn("uses 4Gi, peak 8Gi, idle for 2h", browser.texts(".holder")[0])
+
     def test_four_thousand_gpus(self):
         cluster = []
         for n in range(500):

@@ -27,6 +27,7 @@ ALERTS = [
     ("ControllerFailing", 'tranche_controller_reconciles_total{result="error"}', "3x30", "0+1x30"),
     ("ControllerFailing", 'tranche_controller_read_failures_total{kind="Pod"}', "3x30", "0+1x30"),
     ("CertificateExpiring", EXPIRY, "900000x30", "500000x30"),
+    ("GPUIdle", 'tranche_controller_idle_pods{pool="p",namespace="n"}', "0x30", "2x30"),
 ]
 
 
@@ -51,12 +52,14 @@ class Monitoring(unittest.TestCase):
 
     def test_both_daemons_are_told_of_scheduling_that_is_not_the_default(self):
         for value, flag in (
-            ("placement=none", "--placement=none"),
-            ("preemption=false", "--preemption=false"),
-            ("defragment=true", "--defragment"),
+            ("scheduling.placement=none", "--placement=none"),
+            ("scheduling.preemption=false", "--preemption=false"),
+            ("scheduling.defragment=true", "--defragment"),
+            ("idle.after=1h30m", "--idle-after=1h30m"),
+            ("idle.action=evict", "--idle-action=evict"),
         ):
             self.assertNotIn(flag, json.dumps(self.chart))
-            self.assertEqual(json.dumps(chart.render(f"scheduling.{value}")).count(flag), 2)
+            self.assertEqual(json.dumps(chart.render(value)).count(flag), 2)
 
     def test_without_the_controller_nothing_may_evict_unasked(self):
         def text(*values):

@@ -26,12 +26,15 @@ TEST(PoolReader, ReadsBackWhatItEncodes) {
                        "2, mps: true, onExceed: evict, limiter: false}, "
                        "mig: {mode: dynamic, profiles: [1g.5gb]}, "
                        "scheduling: {placement: none, preemption: false, defragment: true}, "
+                       "idle: {after: 90m, action: evict}, "
                        "dra: {enable: true}, budgets: [{namespace: e, limits: {memory: 1Gi}}]}"),
       findings);
   ASSERT_TRUE(pool);
   EXPECT_EQ(pool->generation, 3);
   EXPECT_FALSE(pool->limiter);
-  EXPECT_EQ(pool->scheduling, (Scheduling{Placement::kNone, false, true}));
+  EXPECT_EQ(pool->scheduling,
+            (Scheduling{
+                Placement::kNone, false, true, {std::chrono::minutes(90), Idle::Action::kEvict}}));
   EXPECT_EQ(describe(pool->shape), "2 replicas, dynamic MIG (1g.5gb)");
   pool->generation = 0;
   EXPECT_EQ(admitPool({{}, encode(*pool)}, findings), pool);

@@ -24,6 +24,7 @@ FULL = {
                 "onExceed": "evict", "limiter": False},
     "mig": {"mode": "dynamic", "profiles": ["1g.10gb+me"]},
     "scheduling": {"placement": "none", "preemption": False, "defragment": True},
+    "idle": {"after": "1d12h30m", "action": "evict"},
     "dra": {"enable": True, "resourceClaimTemplateName": "one.gpu"},
     "budgets": [{"namespace": "a", "limits": {"memory": "48Gi", "compute": "200", "devices": 4}}],
 }  # fmt: skip
@@ -31,7 +32,7 @@ FULL = {
 ODD_VALUES = [None, True, -1, 0, 1, 1.5, 99, 100, 10000, 10001, 2**32, "", "a", "A_b", "a.b", "-a",
               "a/b", "a/b/c", "a b", "a\n", "a" * 63, "a" * 64, "a" * 254, "7", "-7", " 7", "1Gb",
               "Exists", "NotIn", "Gt", "exclusive", "unlimited", "Memory", [], [None], {},
-              {"unknown": 1}]  # fmt: skip
+              {"unknown": 1}, "45s", "1.5h", "1m1h", "1234567s"]  # fmt: skip
 
 
 def pool(spec, name="case"):

@@ -21,3 +21,9 @@
       labels: {severity: warning}
       annotations:
         summary: The webhooks' certificate expires within a week, and GPU pods will then be refused.
+    - alert: TrancheGPUIdle
+      expr: max by (pool, namespace) (tranche_controller_idle_pods) > 0
+      for: 1m
+      labels: {severity: info}
+      annotations:
+        summary: Pods in {{ $labels.namespace }} hold GPUs and do no work. `tranche top` names them.

@@ -77,6 +77,14 @@ imagePullPolicy: {{ .Values.image.pullPolicy }}
 {{- if dig "defragment" false $scheduling }}
 - --defragment
 {{- end }}
+{{- with and (.Values.controller).enabled .Values.idle }}
+{{- if ne (dig "after" "1h" .) "1h" }}
+- --idle-after={{ .after }}
+{{- end }}
+{{- if eq (dig "action" "report" .) "evict" }}
+- --idle-action=evict
+{{- end }}
+{{- end }}
 {{- end }}
 
 {{/* Any label that Node Feature Discovery, the GPU Operator or GKE puts on a GPU node. */}}

@@ -146,6 +146,19 @@ spec:
                     defragment:
                       description: Moves pods so that a fragmented request fits.
                       type: boolean
+                idle:
+                  description: What the controller does about pods whose GPUs do no work. A field that is left out follows the chart.
+                  type: object
+                  properties:
+                    after:
+                      description: How long a pod's GPUs do no work before it counts as idle, such as 30m, 1h30m or 2d.
+                      type: string
+                      minLength: 1
+                      pattern: '^([0-9]{1,6}d)?([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$'
+                    action:
+                      description: report gives the pod an Event, and evict also evicts it when a waiting pod can then start.
+                      type: string
+                      enum: [report, evict]
                 dra:
                   description: The conversion of the pool's pods at admission.
                   type: object
@@ -214,6 +227,12 @@ spec:
                     placement: {type: string}
                     preemption: {type: boolean}
                     defragment: {type: boolean}
+                idle:
+                  description: The settings in force, which are the pool's own and else the chart's.
+                  type: object
+                  properties:
+                    after: {type: string}
+                    action: {type: string}
                 nodes: {type: integer, description: 'The nodes that belong to the pool, with or without GPUs.'}
                 gpus: {type: integer, description: The physical GPUs that Tranche drives on them.}
                 gpusInUse: {type: integer, description: The GPUs of which a claim holds all or a part.}

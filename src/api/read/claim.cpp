@@ -7,6 +7,20 @@
 namespace tranche::api {
 namespace {
 
+/// That of the claim's busiest GPU. One that has no figure is not idle.
+std::optional<Idleness> readIdleness(const document::Node& statuses) {
+  std::optional<Idleness> least;
+  for (const document::Node& status : statuses.items()) {
+    if (!status["data"]["apiVersion"].text().starts_with("tranche.dev/")) continue;
+    const document::Node& use = status["data"]["use"];
+    const auto* seconds = use["idleSeconds"].as<std::int64_t>();
+    if (seconds == nullptr || *seconds <= 0) return std::nullopt;
+    if (least && least->duration.count() <= *seconds) continue;
+    least = {std::chrono::seconds(*seconds), std::string(use["time"].text())};
+  }
+  return least;
+}
+
 DeviceSelector readDeviceSelector(Reader at) {
   const Reader cel = at["cel"];
   const Reader expression = cel["expression"];
@@ -161,7 +175,8 @@ ResourceClaim readResourceClaim(Reader object, const Schema& schema) {
   return {.metadata = readObjectMeta(object, Scope::kNamespaced),
           .devices = readDeviceClaim(object["spec"]["devices"], schema),
           .allocation = status["allocation"].optional(readAllocationResult),
-          .reservedFor = status["reservedFor"].list(readConsumer)};
+          .reservedFor = status["reservedFor"].list(readConsumer),
+          .idleness = readIdleness(status.node()["devices"])};
 }
 
 ResourceClaimTemplate readResourceClaimTemplate(Reader object, const Schema& schema) {

@@ -120,8 +120,9 @@ class Ungater final : public Reconciler {
       if (budget::hasFinished(pod)) forceDeletions_.noteFinished(pod.metadata.uid);
       return true;
     });
-    loop_.watch(caches_.claims(),
-                [this](const auto& change) { return hasBudget(change.object().metadata.ns); });
+    loop_.watch(caches_.claims(), [this](const auto& change) {
+      return !sameHolding(change) && hasBudget(change.object().metadata.ns);
+    });
     loop_.keep(gangs_.subscribe([this] { loop_.wake(); }));
   }
 

@@ -37,6 +37,15 @@ bool sameSpec(const cluster::Change<StoredPool>& change) {
          version(change.before->pool) == version(change.after->pool);
 }
 
+bool sameHolding(const cluster::Change<api::ResourceClaim>& change) {
+  const auto holding = [](const api::ResourceClaim& claim) {
+    const api::ObjectMeta& metadata = claim.metadata;
+    return std::tie(metadata.uid, metadata.deletionTimestamp, metadata.annotations,
+                    metadata.ownerReferences, claim.allocation, claim.reservedFor);
+  };
+  return change.before && change.after && holding(*change.before) == holding(*change.after);
+}
+
 std::function<void(const cluster::ApiError&)> readFailureReporter(std::string_view kind,
                                                                   Metrics& metrics,
                                                                   const daemon::Logger& log) {
@@ -183,6 +192,17 @@ std::vector<pool::GPUPool> Caches::poolSpecs() const {
   std::vector<pool::GPUPool> specs;
   for (const auto& stored : state_->pools.items()) specs.push_back(stored->pool);
   return specs;
+}
+
+std::vector<std::shared_ptr<const api::ResourceClaim>> Caches::claimsOf(const api::Pod& pod) const {
+  std::vector<std::shared_ptr<const api::ResourceClaim>> found;
+  const auto add = [&](const std::string& name) {
+    if (auto claim = claims().find(pod.metadata.ns, name)) found.push_back(std::move(claim));
+  };
+  add(pod.status.extendedResourceClaimName);
+  for (const auto& entry : pod.spec->resourceClaims) add(entry.resourceClaimName);
+  for (const auto& [_, generated] : pod.status.resourceClaimStatuses) add(generated);
+  return found;
 }
 
 const cluster::Cache<StoredPool>& Caches::pools() const { return state_->pools; }

@@ -29,6 +29,9 @@ struct StoredPool {
 /// Whether at most its status or its metadata has changed.
 bool sameSpec(const cluster::Change<StoredPool>& change);
 
+/// Whether it holds the same for the same pods, as it does when a node has only reported its use.
+bool sameHolding(const cluster::Change<api::ResourceClaim>& change);
+
 template <typename T>
 std::vector<const T*> pointersTo(const std::vector<std::shared_ptr<const T>>& items) {
   std::vector<const T*> pointers;
@@ -87,6 +90,8 @@ class Caches {
   /// Those of the driver gpu.nvidia.com.
   const cluster::Cache<api::ResourceSlice>& slices() const;
   const cluster::Cache<api::ResourceClaim>& claims() const;
+  /// Those of the pod's claims that exist.
+  std::vector<std::shared_ptr<const api::ResourceClaim>> claimsOf(const api::Pod& pod) const;
   const cluster::Cache<api::ResourceClaimTemplate>& templates() const;
   /// Those that may want a device or bear on one that does, in any phase. See trimmedPod().
   const cluster::Cache<CachedPod>& pods() const;

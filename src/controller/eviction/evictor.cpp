@@ -9,6 +9,7 @@
 #include <variant>
 
 #include "base/text.h"
+#include "controller/eviction/idle_replacements.h"
 #include "controller/eviction/reservations.h"
 #include "controller/eviction/situation.h"
 #include "controller/eviction/turns.h"
@@ -53,6 +54,28 @@ api::ByName<std::int32_t> prioritiesOfLeavers(const plan::Inputs& inputs) {
   return lowest;
 }
 
+/// What the log and the Events say of one kind of eviction.
+struct Wording {
+  std::string logged;
+  std::string victimsReason;
+  std::string beneficiarysReason;
+  std::string toVictim;
+};
+
+Wording wordingOf(const plan::Evictions& evictions) {
+  const std::string& pod = evictions.pods.front().name;
+  if (plan::isMove(evictions.why)) {
+    return {"moved a pod", "Moved", "Defragmenting",
+            fmt::format("Evicted so that {} fits. There is room for its replacement.", pod)};
+  }
+  if (evictions.why == plan::Eviction::kIdle) {
+    return {"evicted an idle pod", "GPUIdleEvicted", "Preempting",
+            fmt::format("Evicted because its GPUs were idle and {} was waiting for them.", pod)};
+  }
+  return {"preempted a pod", "Preempted", "Preempting",
+          fmt::format("Evicted to free GPUs for {}, which has a higher priority.", pod)};
+}
+
 class Evictor final : public Reconciler {
  public:
   explicit Evictor(const Replica& replica)
@@ -63,9 +86,14 @@ class Evictor final : public Reconciler {
     loop_.watch(caches_.pods(), [](const auto& change) {
       return change.after && change.after->scheduling == quota::budget::Scheduling::kUnschedulable;
     });
-    const auto whileNeeded = [this](const auto&) { return needed_.load(); };
-    loop_.watch(caches_.claims(), whileNeeded);
-    loop_.watch(caches_.slices(), whileNeeded);
+    loop_.keep(caches_.claims().subscribe([this](const auto& change) {
+      if (!sameHolding(change)) {
+        if (needed_) loop_.wake();
+      } else if (change.after->idleness) {
+        loop_.wake(5s);  // In a large cluster, some idle claim has always just been written.
+      }
+    }));
+    loop_.watch(caches_.slices(), [this](const auto&) { return needed_.load(); });
     loop_.keep(mirrorListeners_.add([this](std::monostate) {
       if (needed_) loop_.wake();
     }));
@@ -89,7 +117,8 @@ class Evictor final : public Reconciler {
       if (isReserved(*node)) reserved.insert(node->metadata.name);
     }
     const pool::Scheduling& chart = replica_.options.defaults.scheduling;
-    needed_ = !reserved.empty() || !turns_.empty() || anyPodMayNeedRoom(caches_, chart);
+    needed_ = !reserved.empty() || !turns_.empty() || idleReplacements_.expectsSome() ||
+              anyPodMayNeedRoom(caches_, chart);
     if (!prepareMirror(round)) return;
 
     plan::Admitted situation =
@@ -129,7 +158,7 @@ class Evictor final : public Reconciler {
 
   /// Also forgets what no longer matters.
   Knowledge knowledge() {
-    Knowledge known;
+    Knowledge known{.replacingIdle = idleReplacements_.waiting(*mirror_, Round::Clock::now())};
     for (const auto& pod : mirror_->pods().items()) {
       if (evicted_.contains(pod->metadata.uid)) known.evicted.insert(pod->metadata.uid);
     }
@@ -231,6 +260,9 @@ class Evictor final : public Reconciler {
     for (const plan::PodOnNode& victim : victims) {
       if (!evict(victim, false, round)) return false;
       announceVictim(victim, evictions);
+      if (evictions.why == plan::Eviction::kIdle) {
+        idleReplacements_.noteEvicted(*victim.stored, Round::Clock::now());
+      }
       if (evictions.why != plan::Eviction::kMove) continue;
       nextMove_ = std::max(nextMove_, Round::Clock::now()) + kPauseForEachMove;
     }
@@ -260,19 +292,13 @@ class Evictor final : public Reconciler {
   }
 
   void announceVictim(const plan::PodOnNode& victim, const plan::Evictions& evictions) {
-    const bool moved = evictions.why == plan::Eviction::kMove;
-    const std::string& beneficiary = evictions.pods.front().name;
-    metrics_.podEvicted(moved);
-    log_.info(moved ? "moved a pod" : "preempted a pod",
-              {{"pod", victim.name}, {"for", beneficiary}});
-    events_.record({cluster::referenceToPod(victim.stored->metadata),
-                    moved ? cluster::EventType::kNormal : cluster::EventType::kWarning,
-                    moved ? "Moved" : "Preempted",
-                    moved
-                        ? fmt::format("Evicted so that {} fits. There is room for its replacement.",
-                                      beneficiary)
-                        : fmt::format("Evicted to free GPUs for {}, which has a higher priority.",
-                                      beneficiary)});
+    const Wording wording = wordingOf(evictions);
+    metrics_.podEvicted(evictions.why);
+    log_.info(wording.logged, {{"pod", victim.name}, {"for", evictions.pods.front().name}});
+    events_.record(
+        {cluster::referenceToPod(victim.stored->metadata),
+         plan::isMove(evictions.why) ? cluster::EventType::kNormal : cluster::EventType::kWarning,
+         wording.victimsReason, wording.toVictim});
   }
 
   void announceRoom(const plan::Evictions& evictions) {
@@ -282,7 +308,7 @@ class Evictor final : public Reconciler {
     for (const plan::PodOnNode& pod : evictions.pods) {
       events_.record(
           {cluster::referenceToPod(pod.stored->metadata), cluster::EventType::kNormal,
-           evictions.why == plan::Eviction::kMove ? "Defragmenting" : "Preempting",
+           wordingOf(evictions).beneficiarysReason,
            fmt::format("Evicted {} to make room on node {}.", join(names, ", "), pod.node)});
     }
   }
@@ -294,6 +320,7 @@ class Evictor final : public Reconciler {
   Time lastNeeded_;
   Time nextMove_;
   std::map<std::string, Turns> turns_;  ///< By node.
+  IdleReplacements idleReplacements_;
   // These three go by the pod's UID.
   std::set<std::string> evicted_;
   std::map<std::string, Time> leftAloneUntil_;

@@ -6,8 +6,9 @@
 
 namespace tranche::controller::eviction {
 
-/// Preempts and defragments: it carries out the evictions that a plan of the cluster would make for
-/// the pods that kube-scheduler has turned away. The caches must have synced.
+/// Preempts, defragments and evicts idle pods: it carries out the evictions that a plan of the
+/// cluster would make for the pods that kube-scheduler has turned away. The caches must have
+/// synced.
 ///
 /// It keeps no record of a preemption. Pods that are terminating count as gone, so a new leader
 /// finds that the same room needs no further victim.

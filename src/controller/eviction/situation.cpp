@@ -8,7 +8,9 @@
 #include "api/lifecycle.h"
 #include "base/timestamp.h"
 #include "controller/caches/trim.h"
+#include "controller/idle/idle_pods.h"
 #include "plan/admit/chart.h"
+#include "plan/cluster.h"
 #include "pool/packing/ranks.h"
 
 namespace tranche::controller::eviction {
@@ -53,7 +55,7 @@ void addPods(std::vector<std::shared_ptr<const WholePod>> pods, const Knowledge&
 }
 
 void addClaims(const Caches& caches, std::span<const std::shared_ptr<const WholePod>> pods,
-               plan::Inputs& inputs) {
+               std::chrono::system_clock::time_point now, plan::Inputs& inputs) {
   std::unordered_set<std::string_view> present;
   for (const auto& pod : pods) present.insert(pod->metadata.uid);
   const auto isGone = [&present](const api::ConsumerReference& consumer) {
@@ -64,8 +66,13 @@ void addClaims(const Caches& caches, std::span<const std::shared_ptr<const Whole
     if (std::erase_if(claim.reservedFor, isGone) > 0 && claim.reservedFor.empty()) {
       claim.allocation.reset();
     }
+    if (claim.idleness && idle::isStale(*claim.idleness, now)) claim.idleness.reset();
     inputs.addExisting(std::move(claim));
   }
+}
+
+bool evictsIdlePods(const pool::Idle& policy) {
+  return policy.action == pool::Idle::Action::kEvict;
 }
 
 }  // namespace
@@ -75,6 +82,7 @@ bool anyPodMayNeedRoom(const Caches& caches, const pool::Scheduling& chart) {
   for (const auto& stored : caches.pools().items()) {
     anywhere.preemption |= stored->pool.scheduling.preemption;
     anywhere.defragment |= stored->pool.scheduling.defragment;
+    if (evictsIdlePods(stored->pool.scheduling.idle)) anywhere.idle = stored->pool.scheduling.idle;
   }
   std::optional<std::int32_t> highestWaiting;
   std::int32_t lowestHolder = std::numeric_limits<std::int32_t>::max();
@@ -87,8 +95,11 @@ bool anyPodMayNeedRoom(const Caches& caches, const pool::Scheduling& chart) {
       highestWaiting = std::max(highestWaiting.value_or(priority), priority);
     }
   }
-  return highestWaiting && ((anywhere.preemption && *highestWaiting > lowestHolder) ||
-                            (anywhere.defragment && *highestWaiting >= lowestHolder));
+  if (!highestWaiting || *highestWaiting < lowestHolder) return false;
+  if (anywhere.defragment || (anywhere.preemption && *highestWaiting > lowestHolder)) return true;
+  return evictsIdlePods(anywhere.idle) &&
+         std::ranges::any_of(idle::idlePodsIn(caches, chart, std::chrono::system_clock::now()),
+                             evictsIdlePods, &idle::IdlePod::policy);
 }
 
 plan::Admitted situationOf(const Caches& caches, const Mirror& mirror,
@@ -106,8 +117,12 @@ plan::Admitted situationOf(const Caches& caches, const Mirror& mirror,
   for (const auto& each : caches.classes().items()) inputs.addExisting(*each);
   for (const auto& each : caches.templates().items()) inputs.addExisting(*each);
   const auto pods = mirror.pods().items();
-  addClaims(caches, pods, inputs);
+  addClaims(caches, pods, now, inputs);
   addPods(pods, knowledge, now, inputs);
+  for (const auto& pod : pods) {
+    if (!knowledge.replacingIdle.contains(pod->metadata.uid)) continue;
+    situation.replacingIdlePods.insert(plan::qualifiedName(pod->metadata.ns, pod->metadata.name));
+  }
   mirror.addAllButPods(inputs);
   situation.scheduling = plan::schedulingByNode(inputs, snapshot->pools, chart);
   return situation;

@@ -15,8 +15,9 @@ bool anyPodMayNeedRoom(const Caches& caches, const pool::Scheduling& chart);
 
 /// What the leader knows of some pods beyond what is stored, by their UIDs.
 struct Knowledge {
-  std::set<std::string> evicted;    ///< The caches may not show that yet.
-  std::set<std::string> leftAlone;  ///< They are not evicted, and nothing is evicted for them.
+  std::set<std::string> evicted;        ///< The caches may not show that yet.
+  std::set<std::string> leftAlone;      ///< They are not evicted, and nothing is evicted for them.
+  std::set<std::string> replacingIdle;  ///< See plan::Admitted::replacingIdlePods.
 };
 
 /// The cluster as it will be once the reservations are lifted and the claims of the pods that are

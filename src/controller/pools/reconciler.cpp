@@ -128,7 +128,9 @@ PoolReconciler::PoolReconciler(const Replica& replica)
   const auto soon = [this](const auto&) { refreshSoon(); };
   loop_.keep(caches_.nodes().subscribe(soon));
   loop_.keep(caches_.slices().subscribe(soon));
-  loop_.keep(caches_.claims().subscribe(soon));
+  loop_.keep(caches_.claims().subscribe([this](const auto& change) {
+    if (!sameHolding(change)) refreshSoon();
+  }));
   loop_.keep(caches_.pods().subscribe([this](const auto& change) {
     if (change.before && change.before->spec->nodeName.empty()) refreshSoon();
   }));

@@ -31,7 +31,9 @@ std::optional<std::map<int, int>> percentByPid(const Library& library, DeviceHan
   samples.resize(std::min(count, kRoom));
   std::ranges::sort(samples, {}, &ProcessUtilizationSample::timeStamp);
   for (const ProcessUtilizationSample& sample : samples) {
-    latest[static_cast<int>(sample.pid)] = static_cast<int>(sample.smUtil);
+    const auto pid = static_cast<int>(sample.pid);
+    const bool works = (sample.smUtil | sample.memUtil | sample.encUtil | sample.decUtil) != 0;
+    if (works || latest.contains(pid)) latest[pid] = static_cast<int>(sample.smUtil);
   }
   return latest;
 }

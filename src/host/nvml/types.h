@@ -87,7 +87,9 @@ struct GpuUsage {
   std::optional<std::int64_t> usedBytes;  ///< With what the driver keeps for itself.
   std::optional<int> utilizationPercent;
   std::vector<GpuProcess> processes;
-  std::optional<std::map<int, int>> percentByPid;  ///< Idle processes are left out.
+  /// Of the multiprocessors. Idle processes are left out, so one that is listed with 0 has only
+  /// copied memory, encoded or decoded, or has just stopped.
+  std::optional<std::map<int, int>> percentByPid;
 };
 
 enum class ComputeMode : unsigned {

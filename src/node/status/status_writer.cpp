@@ -10,6 +10,7 @@
 #include "document/write.h"
 #include "gpu/names.h"
 #include "node/claims/holders.h"
+#include "node/status/measurements.h"
 
 namespace tranche::node::status {
 namespace {
@@ -62,44 +63,63 @@ cluster::ApiResult<> updateAsProtobuf(const cluster::Client& client,
                             options);
 }
 
+void addMeasurements(claims::ClaimStatus& status, const usage::Measurements& measurements) {
+  for (gpu::DeviceStatus& device : status.devices) {
+    const auto measured = measurements.find({status.claim.uid, device.id.device});
+    if (measured != measurements.end()) device.measurement = measured->second;
+  }
+}
+
+bool isUpToDate(const claims::ClaimStatus& written, const claims::ClaimStatus& current) {
+  return written.preparedAtMicros == current.preparedAtMicros &&
+         written.devices ==
+             statusesToStore(current.devices, written.devices, std::chrono::system_clock::now());
+}
+
 }  // namespace
 
-StatusWriter::StatusWriter(const claims::Claims& claims, cluster::Client client,
-                           const daemon::Logger& log)
-    : claims_(claims), client_(std::move(client)), log_(log) {}
+StatusWriter::StatusWriter(const claims::Claims& claims, const usage::Monitor& monitor,
+                           cluster::Client client, const daemon::Logger& log)
+    : claims_(claims), monitor_(monitor), client_(std::move(client)), log_(log) {}
 
 cluster::Requeue StatusWriter::operator()(const std::stop_token& /*stop*/) {
   const auto deadline = std::chrono::steady_clock::now() + kPatience;
-  const auto earlier = std::exchange(written_, {});
+  auto earlier = std::exchange(written_, {});
+  const std::shared_ptr<const usage::Report> report = monitor_.report();
   bool failed = false;
   for (claims::ClaimStatus& status : claims_.statuses()) {
+    addMeasurements(status, report->measurements);
     const std::string uid = status.claim.uid;
-    if (const auto found = earlier.find(uid); found == earlier.end() || found->second != status) {
-      if (std::chrono::steady_clock::now() > deadline) continue;
-      if (const auto done = write(status); !done) {
-        if (!std::exchange(failed, true)) {
-          log_.warn("cannot write a claim's status yet",
-                    {{"claim", claims::nameOf(status.claim)}, {"error", toString(done.error())}});
-        }
-        continue;
-      }
+    const auto known = written_.insert(earlier.extract(uid));
+    if (known.inserted && isUpToDate(known.position->second, status)) continue;
+    if (std::chrono::steady_clock::now() > deadline) continue;
+    if (auto stored = write(status)) {
+      status.devices = std::move(*stored);
+      written_.insert_or_assign(uid, std::move(status));
+    } else if (!std::exchange(failed, true)) {
+      log_.warn("cannot write a claim's status yet",
+                {{"claim", claims::nameOf(status.claim)}, {"error", toString(stored.error())}});
     }
-    written_.emplace(uid, std::move(status));
   }
   if (failed) return {.rateLimited = true};
   return {.after = kLookInterval};
 }
 
 /// With DRAResourceClaimDeviceStatus off the server takes the write and drops the field.
-cluster::ApiResult<> StatusWriter::write(const claims::ClaimStatus& status) const {
+cluster::ApiResult<StatusWriter::Statuses> StatusWriter::write(
+    const claims::ClaimStatus& status) const {
   using document::Mapping;
   const gpu::ClaimRef& ref = status.claim;
   const cluster::CallOptions options{.timeout = kPatience};
-  auto written = cluster::retryOnConflict([&]() -> cluster::ApiResult<> {
+  Statuses wanted = status.devices;
+  const auto written = cluster::retryOnConflict([&]() -> cluster::ApiResult<> {
     TRANCHE_TRY(const document::Node claim,
                 client_.get({cluster::kResourceClaims, ref.ns, ref.name}, options));
     if (claim["metadata"]["uid"].text() != ref.uid) return {};
-    auto entries = gpu::withDeviceStatuses(claim, status.devices);
+    // What is stored counts, since another daemon may have written it.
+    wanted = statusesToStore(status.devices, gpu::readDeviceStatuses(claim),
+                             std::chrono::system_clock::now());
+    auto entries = gpu::withDeviceStatuses(claim, wanted);
     if (!entries) return {};
     const cluster::ObjectPath path{cluster::kResourceClaims, ref.ns, ref.name, "status"};
     // The list is replaced whole, so other drivers' entries must still be as they were read.
@@ -111,12 +131,12 @@ cluster::ApiResult<> StatusWriter::write(const claims::ClaimStatus& status) cons
     if (patched.error().status != kUnprocessable) return tl::unexpected(patched.error());
     return updateAsProtobuf(client_, path, version.text(), *entries, options);
   });
-  if (written || written.error().notFound()) return {};
-  if (written.error().status != kUnprocessable) return written;
+  if (written || written.error().notFound()) return wanted;
+  if (written.error().status != kUnprocessable) return tl::unexpected(written.error());
   // Trying again would not help.
   log_.warn("the API server refuses a claim's status",
             {{"claim", claims::nameOf(ref)}, {"error", toString(written.error())}});
-  return {};
+  return wanted;
 }
 
 }  // namespace tranche::node::status

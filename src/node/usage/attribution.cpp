@@ -94,7 +94,9 @@ std::string_view ownerOf(int pid, const Sample& sample, std::span<const claims::
 void addProcesses(DeviceUse& device, const Sample& sample, std::span<const claims::LivePod> pods) {
   const auto& percents = sample.usage.percentByPid;
   for (PodUse& use : device.pods) {
-    if (percents) use.utilizationPercent = 0;
+    if (!percents) continue;
+    use.utilizationPercent = 0;
+    use.working = false;
   }
   for (const host::GpuProcess& process : sample.usage.processes) {
     if (process.gpuInstanceId != device.gpuInstanceId) continue;
@@ -104,9 +106,28 @@ void addProcesses(DeviceUse& device, const Sample& sample, std::span<const claim
     if (use == device.pods.end()) continue;
     use->pids.push_back(process.pid);
     use->usedBytes += process.memoryBytes.value_or(0);
+    use->memoryKnown &= process.memoryBytes.has_value();
     if (percents && percents->contains(process.pid)) {
       *use->utilizationPercent += percents->at(process.pid);
+      use->working = true;
     }
+  }
+}
+
+/// Work that no pod's process accounts for may be any pod's: an MPS server can stand for its
+/// clients, and a process that has ended, or runs in a sandbox, is in no pod's cgroup.
+void doubtIdleness(DeviceUse& device, const host::GpuUsage& usage) {
+  if (!usage.percentByPid) return;
+  const auto isOfAPod = [&device](const auto& busy) {
+    return std::ranges::any_of(device.pods, [&busy](const PodUse& use) {
+      return std::ranges::count(use.pids, busy.first) > 0;
+    });
+  };
+  const bool explained = usage.percentByPid->empty()
+                             ? usage.utilizationPercent.value_or(0) == 0
+                             : std::ranges::all_of(*usage.percentByPid, isOfAPod);
+  for (PodUse& use : device.pods) {
+    if (!explained && use.working == false) use.working.reset();
   }
 }
 
@@ -138,6 +159,7 @@ GpuUse attribute(const gpu::Gpu& gpu, const Sample& sample, const claims::Record
   for (DeviceUse& device : use.devices) {
     addPods(device, pods);
     addProcesses(device, sample, pods);
+    doubtIdleness(device, sample.usage);
     for (const PodUse& pod : device.pods) {
       chargeClaims(device.claims, pod);
       attributed += pod.usedBytes;

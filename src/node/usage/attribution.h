@@ -36,7 +36,10 @@ struct PodUse {
   std::int64_t requestedBytes = 0;  ///< A claim's request is split evenly among its pods.
   std::int64_t usedBytes = 0;
   std::optional<int> utilizationPercent;
-  std::vector<int> pids;  ///< Of its processes that NVML lists on the device.
+  std::vector<int> pids;    ///< Of its processes that NVML lists on the device.
+  bool memoryKnown = true;  ///< NVML gave a figure for each of them.
+  /// Whether the device did anything for it. Absent if NVML does not tell whose work it did.
+  std::optional<bool> working;
 };
 
 /// A GPU or a MIG instance that claims hold.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cassert>
 
+#include "base/timestamp.h"
 #include "host/cgroup/pods.h"
 
 namespace tranche::node::usage {
@@ -77,6 +78,7 @@ void Monitor::round() {
       std::ranges::move(excessesOf(device), std::back_inserter(excesses));
     }
   }
+  report.measurements = meter_.measure(devices, now, toTimestamp(report.time));
   report.limitedPods = bypasses_.judge(devices, readSlots(), now);
   for (const LimitedPod& limited : report.limitedPods) {
     if (limited.due) warnOfBypass(limited);

@@ -62,6 +62,7 @@ class Monitor {
   const daemon::Logger& log_;
   std::atomic<bool> evicts_ = false;
   Watchdog watchdog_;
+  Meter meter_;
   OpenShares openShares_;
   BypassDetector bypasses_;
   OverheadMeter overheads_;

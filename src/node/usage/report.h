@@ -7,6 +7,7 @@
 
 #include "node/usage/attribution.h"
 #include "node/usage/bypasses.h"
+#include "node/usage/meter.h"
 #include "node/usage/watchdog.h"
 
 namespace tranche::node::usage {
@@ -30,6 +31,7 @@ struct Report {
   std::vector<Excess> excesses;  ///< Those that have outlasted the grace period.
   std::vector<LimitedPod> limitedPods;
   Tally tally;
+  Measurements measurements;
 };
 
 }  // namespace tranche::node::usage

@@ -39,6 +39,9 @@ struct Admitted {
   api::ByName<pool::Scheduling> scheduling;
   /// The pods, as "namespace/name", for which a user is willing to move running pods.
   std::set<std::string> movesByHandFor;
+  /// The pods, named likewise, that stand in for one that was evicted as idle. They would be just
+  /// as idle, so no other idle pod is evicted for them.
+  std::set<std::string> replacingIdlePods;
   std::vector<std::string> drained;  ///< Each as NODE or NODE/DEVICE.
 };
 

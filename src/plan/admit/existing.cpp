@@ -81,7 +81,8 @@ Claim& addClaim(const api::ResourceClaim& claim, Cluster& cluster) {
   Claim& added = cluster.claims.emplace_back(Claim{.name = claim.metadata.name,
                                                    .source = &claim.metadata,
                                                    .devices = &claim.devices,
-                                                   .allocation = claim.allocation});
+                                                   .allocation = claim.allocation,
+                                                   .idleness = claim.idleness});
   for (const auto& consumer : claim.reservedFor) added.reservedFor.push_back(consumer.name);
   cluster.claimsByName[qualifiedName(claim.metadata.ns, claim.metadata.name)] = &added;
   return added;

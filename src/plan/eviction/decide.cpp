@@ -15,6 +15,7 @@ Decision decideEvictions(Admitted& admitted) {
   const scheduler::CompleteKinds storage = completeKindsOf(inputs);
   Cluster cluster = takeHardware(inputs, admitted.release);
   cluster.scheduling = std::move(admitted.scheduling);
+  cluster.replacingIdlePods = std::move(admitted.replacingIdlePods);
   keepExisting(inputs, cluster);
   Admission admission(inputs, cluster);
   resolveClaims(admission, cluster);

@@ -12,9 +12,15 @@ namespace tranche::plan {
 /// Why pods are evicted to free their devices.
 enum class Eviction : std::uint8_t {
   kPreemption,
+  kIdle,        ///< By the controller, under `idle.action: evict`.
   kMove,        ///< By the controller, under `scheduling.defragment`.
   kMoveByHand,  ///< By a user, who is not bound by the controller's rules.
 };
+
+/// Whether the victims' replacements must all start again.
+constexpr bool isMove(Eviction why) {
+  return why == Eviction::kMove || why == Eviction::kMoveByHand;
+}
 
 struct PodOnNode {
   std::string name;  ///< "namespace/name".

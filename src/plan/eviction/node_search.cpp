@@ -42,7 +42,7 @@ EvictionCost costOfEvicting(const Pods& victims, std::size_t node, Eviction why,
   std::vector<const scheduler::PodInfo*> infos;
   infos.reserve(victims.size());
   for (const Pod* victim : victims) infos.push_back(&context.demands.infoOf(*victim));
-  return {why == Eviction::kPreemption ? 0 : victims.size(),
+  return {isMove(why) ? victims.size() : 0,
           scheduler::costOf({node, std::move(infos)}, context.startOrder)};
 }
 
@@ -103,7 +103,7 @@ class NodeSearch final : public scheduler::Occupants {
   bool keptResults() const { return keptResults_; }
 
  private:
-  bool moving() const { return need_.why != Eviction::kPreemption; }
+  bool moving() const { return isMove(need_.why); }
 
   void setAbsent(std::size_t occupant, bool absent) override {
     for (const Pod* pod : occupants_[occupant].pods) trial_.setAbsent(*pod, absent);

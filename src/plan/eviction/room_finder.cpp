@@ -26,7 +26,7 @@ std::optional<Room> RoomFinder::find(std::span<const Pod* const> pods, Eviction 
   const auto eligible = [&](const Pod* pod) { return context_.rules.makesRoomFor(*pod, why); };
   if (!std::ranges::all_of(pods, eligible)) return std::nullopt;
   const std::int32_t priority = std::ranges::min(pods, {}, &Pod::priority)->priority;
-  if (pods.size() > 1) return findForGang(pods, priority);
+  if (pods.size() > 1) return findForGang(pods, priority, why);
 
   std::optional<Clearing> clearing = cheapestClearing({*pods.front(), priority, why});
   if (!clearing) return std::nullopt;
@@ -87,8 +87,8 @@ RoomFinder::Shortlist& RoomFinder::shortlistFor(const Need& need) {
   return shortlist;
 }
 
-std::optional<Room> RoomFinder::findForGang(std::span<const Pod* const> pods,
-                                            std::int32_t priority) {
+std::optional<Room> RoomFinder::findForGang(std::span<const Pod* const> pods, std::int32_t priority,
+                                            Eviction why) {
   Trial& trial = context_.trial;
   Room room;
   const auto evict = [&trial](const std::vector<const Pod*>& some, std::vector<const Pod*>& all) {
@@ -98,7 +98,7 @@ std::optional<Room> RoomFinder::findForGang(std::span<const Pod* const> pods,
   for (const Pod* pod : pods) {
     std::optional<std::size_t> node = trial.place(*pod, std::nullopt);
     if (!node) {
-      const auto clearing = cheapestClearing({*pod, priority, Eviction::kPreemption, room.victims});
+      const auto clearing = cheapestClearing({*pod, priority, why, room.victims});
       if (!clearing) break;
       evict(clearing->victims, room.victims);
       evict(clearing->terminating, room.terminating);
@@ -109,7 +109,7 @@ std::optional<Room> RoomFinder::findForGang(std::span<const Pod* const> pods,
   trial.unplaceSince(0);
   for (const Pod* pod : room.victims) trial.setAbsent(*pod, false);
   const bool allFit = room.pods.size() == pods.size();
-  if (allFit) spareNeedless(room, priority);
+  if (allFit) spareNeedless(room, priority, why);
   for (const Pod* pod : room.terminating) trial.setAbsent(*pod, false);
   // They counted on evictions that disruption budgets may now never see.
   if (!room.victims.empty() && !context_.budgets.empty()) shortlists_.clear();
@@ -117,14 +117,14 @@ std::optional<Room> RoomFinder::findForGang(std::span<const Pod* const> pods,
 }
 
 /// What is evicted for a later member may have made room for an earlier one too.
-void RoomFinder::spareNeedless(Room& room, std::int32_t priority) {
+void RoomFinder::spareNeedless(Room& room, std::int32_t priority, Eviction why) {
   std::vector<const Pod*> byImportance = room.victims;
   std::ranges::stable_sort(byImportance, std::greater(), &Pod::priority);
   std::set<const Pod*> judged;
   for (const Pod* victim : byImportance) {
     if (judged.contains(victim)) continue;
     std::vector<const Pod*> fewer = room.victims;
-    for (const Pod* pod : context_.rules.goingWith(*victim, priority, Eviction::kPreemption)) {
+    for (const Pod* pod : context_.rules.goingWith(*victim, priority, why)) {
       judged.insert(pod);
       std::erase(fewer, pod);
     }

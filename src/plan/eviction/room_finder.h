@@ -21,8 +21,8 @@ struct Room {
   std::vector<const Pod*> turns;         ///< See Clearing.
 };
 
-/// The decision behind preemption for devices and behind defragmentation. The plan carries it out,
-/// `explain` proposes it, and the controller follows the plan.
+/// The decision behind preemption for devices, the eviction of idle pods, and defragmentation. The
+/// plan carries it out, `explain` proposes it, and the controller follows the plan.
 class RoomFinder {
  public:
   RoomFinder(const Cluster& cluster, scheduler::Scheduler& scheduler, Demands& demands);
@@ -48,8 +48,9 @@ class RoomFinder {
 
   std::optional<Clearing> cheapestClearing(Need need);
   Shortlist& shortlistFor(const Need& need);
-  std::optional<Room> findForGang(std::span<const Pod* const> pods, std::int32_t priority);
-  void spareNeedless(Room& room, std::int32_t priority);
+  std::optional<Room> findForGang(std::span<const Pod* const> pods, std::int32_t priority,
+                                  Eviction why);
+  void spareNeedless(Room& room, std::int32_t priority, Eviction why);
   bool fitsWithout(const Room& room, std::span<const Pod* const> victims);
 
   EvictionContext context_;

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "api/lifecycle.h"
-#include "gpu/names.h"
+#include "pool/idle.h"
 #include "workload/gang.h"
 
 namespace tranche::plan {
@@ -33,15 +33,10 @@ bool mayBeInGang(const Pod& pod) {
   return pod.gang && (pod.gang->missing || pod.gang->minMembers > 1);
 }
 
-bool holdsGpus(const api::AllocationResult& allocation) {
-  return std::ranges::any_of(allocation.results, [](const auto& result) {
-    return result.id.driver == gpu::kDriverName && !result.adminAccess.value_or(false);
-  });
-}
-
 EvictionRules::EvictionRules(const Cluster& cluster) : cluster_(cluster), kueue_(*cluster.inputs) {
   for (const Pod& pod : cluster.pods) {
     if (mayBeInGang(pod)) gangs_[pod.gang->key].push_back(&pod);
+    if (!pod.outcome.owner.empty() && isIdle(pod)) workloadsWithIdlePods_.insert(pod.outcome.owner);
   }
 }
 
@@ -56,6 +51,11 @@ bool EvictionRules::makesRoomFor(const Pod& pod, Eviction why) {
   }
   // Another scheduler may have reasons of its own to keep a pod waiting, but gangs often need one.
   if (!mayBeInGang(pod) && !workload::usesDefaultScheduler(*pod.spec)) return false;
+  if (why == Eviction::kIdle) {
+    // A workload that leaves its GPUs idle needs no more, unless it cannot work until it is whole.
+    return !cluster_.replacingIdlePods.contains(qualifiedName(pod.outcome.ns, pod.outcome.name)) &&
+           (mayBeInGang(pod) || !workloadsWithIdlePods_.contains(pod.outcome.owner));
+  }
   return why == Eviction::kPreemption ? !belongsToKueue(pod) : !mayBeInGang(pod);
 }
 
@@ -63,6 +63,7 @@ bool EvictionRules::appliesOn(std::string_view node, Eviction why) const {
   if (why == Eviction::kMoveByHand) return true;
   const auto scheduling = cluster_.scheduling.find(node);
   if (scheduling == cluster_.scheduling.end()) return false;
+  if (why == Eviction::kIdle) return scheduling->second.idle.action == pool::Idle::Action::kEvict;
   return why == Eviction::kMove ? scheduling->second.defragment : scheduling->second.preemption;
 }
 
@@ -81,14 +82,26 @@ std::vector<const Pod*> EvictionRules::goingWith(const Pod& holder, std::int32_t
 
 bool EvictionRules::mayEvict(const Pod& pod, std::int32_t priority, Eviction why) {
   const auto hasGpus = [](const Claim* claim) {
-    return claim->allocation && holdsGpus(*claim->allocation);
+    return claim->allocation && pool::holdsGpus(*claim->allocation);
   };
   if (!pod.outcome.bound() || std::ranges::none_of(pod.claims, hasGpus)) return false;
   if (why == Eviction::kMoveByHand) return pod.outcome.alreadyRunning && canMove(pod);
-  const bool yields = why == Eviction::kPreemption
-                          ? pod.priority < priority
-                          : pod.priority <= priority && isReplica(pod) && canMove(pod);
-  return yields && appliesOn(pod.outcome.node, why) && !belongsToKueue(pod);
+  // The replacement of a more important pod would take the room straight back.
+  if (why == Eviction::kPreemption ? pod.priority >= priority : pod.priority > priority) {
+    return false;
+  }
+  if (why == Eviction::kMove && !(isReplica(pod) && canMove(pod))) return false;
+  if (why == Eviction::kIdle && (!isIdle(pod) || pod.outcome.owner.starts_with("DaemonSet/"))) {
+    return false;
+  }
+  return appliesOn(pod.outcome.node, why) && !belongsToKueue(pod);
+}
+
+bool EvictionRules::isIdle(const Pod& pod) const {
+  if (!pod.outcome.alreadyRunning || pod.status == nullptr) return false;
+  const auto scheduling = cluster_.scheduling.find(pod.outcome.node);
+  return scheduling != cluster_.scheduling.end() &&
+         pool::idleTooLong(*pod.status, pod.claims, scheduling->second.idle);
 }
 
 bool EvictionRules::belongsToKueue(const Pod& pod) {

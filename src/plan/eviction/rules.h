@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -18,9 +20,6 @@ inline constexpr std::string_view kKueuePrefix = "kueue.x-k8s.io/";
 /// A group that the inputs lack may well be a gang.
 bool mayBeInGang(const Pod& pod);
 
-/// Whether any of the devices is a GPU, or part of one. Admin access holds nothing.
-bool holdsGpus(const api::AllocationResult& allocation);
-
 /// For whom Tranche's controller makes room, and whom it may evict for that. Disruption budgets are
 /// left to the caller.
 class EvictionRules {
@@ -37,11 +36,13 @@ class EvictionRules {
 
  private:
   bool belongsToKueue(const Pod& pod);
+  bool isIdle(const Pod& pod) const;
 
   const Cluster& cluster_;
   const KueueScope kueue_;
   std::unordered_map<const Pod*, bool> ofKueue_;
   std::unordered_map<std::string_view, std::vector<const Pod*>> gangs_;
+  std::set<std::string> workloadsWithIdlePods_;
 };
 
 }  // namespace tranche::plan

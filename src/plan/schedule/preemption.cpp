@@ -43,6 +43,29 @@ void reportMoves(Cluster& cluster) {
   }
 }
 
+/// For pods that are evicted for one workload, either all as idle or all for their priority.
+Finding findingOf(std::span<const PreemptedPod* const> victims) {
+  std::vector<std::string> names;
+  for (const PreemptedPod* pod : victims) {
+    if (names.size() == kMaxVictimsNamed) break;
+    names.push_back(fmt::format("{} on node {}", qualifiedName(pod->ns, pod->name), pod->node));
+  }
+  const PreemptedPod& first = *victims.front();
+  const bool idle = first.byController == Eviction::kIdle;
+  const std::string pods = idle ? counted(std::ssize(victims), "idle pod")
+                                : counted(std::ssize(victims), "pod") + " of lower priority";
+  return {.code = FindingCode::kPreemptsPods,
+          .severity = Severity::kWarning,
+          .object = first.preemptor,
+          .position = first.position,
+          .message = fmt::format("To make room for it, {} would evict {}: {}.",
+                                 first.byController ? "Tranche's controller" : "the scheduler",
+                                 pods, joinSome(names, victims.size() - names.size())),
+          .fix = idle ? "To keep an idle pod, give it a higher priority or a PodDisruptionBudget."
+                      : "If it should wait instead, give it a PriorityClass with "
+                        "preemptionPolicy: Never."};
+}
+
 }  // namespace
 
 std::vector<std::int64_t> startOrder(const Cluster& cluster) {
@@ -76,13 +99,14 @@ bool isForExtendedResources(const Claim& claim, const Pod& pod) {
          (pod.status != nullptr && claim.name == pod.status->extendedResourceClaimName);
 }
 
-void recordPreemption(const Pod& victim, const Pod& preemptor, bool forDevices, Cluster& cluster) {
+void recordPreemption(const Pod& victim, const Pod& preemptor, std::optional<Eviction> byController,
+                      Cluster& cluster) {
   cluster.preempted.push_back(
       {.ns = victim.outcome.ns,
        .name = victim.outcome.name,
        .node = victim.outcome.node,
        .preemptedBy = qualifiedName(preemptor.outcome.ns, preemptor.outcome.name),
-       .forDevices = forDevices,
+       .byController = byController,
        .preemptor = preemptor.subject(),
        .position = preemptor.outcome.position});
 }
@@ -115,26 +139,11 @@ bool replaceVictim(Pod& victim, bool moved, Cluster& cluster) {
 void concludePreemptions(Cluster& cluster) {
   reportMoves(cluster);
   std::erase_if(cluster.pods, [](const Pod& pod) { return pod.deleted; });
-  std::map<std::string_view, std::vector<const PreemptedPod*>> byPreemptor;
-  for (const PreemptedPod& pod : cluster.preempted) byPreemptor[pod.preemptor].push_back(&pod);
-  for (const auto& [preemptor, victims] : byPreemptor) {
-    std::vector<std::string> names;
-    for (const PreemptedPod* pod : victims) {
-      if (names.size() == kMaxVictimsNamed) break;
-      names.push_back(fmt::format("{} on node {}", qualifiedName(pod->ns, pod->name), pod->node));
-    }
-    cluster.findings.push_back(
-        {.code = FindingCode::kPreemptsPods,
-         .severity = Severity::kWarning,
-         .object = std::string(preemptor),
-         .position = victims.front()->position,
-         .message = fmt::format(
-             "To make room for it, {} would evict {} of lower priority: {}.",
-             victims.front()->forDevices ? "Tranche's controller" : "the scheduler",
-             counted(std::ssize(victims), "pod"), joinSome(names, victims.size() - names.size())),
-         .fix =
-             "If it should wait instead, give it a PriorityClass with preemptionPolicy: Never."});
+  std::map<std::pair<std::string_view, bool>, std::vector<const PreemptedPod*>> byPreemptor;
+  for (const PreemptedPod& pod : cluster.preempted) {
+    byPreemptor[{pod.preemptor, pod.byController == Eviction::kIdle}].push_back(&pod);
   }
+  for (const auto& [_, victims] : byPreemptor) cluster.findings.push_back(findingOf(victims));
 }
 
 }  // namespace tranche::plan

@@ -14,7 +14,8 @@ scheduler::DisruptionBudgets disruptionBudgetsIn(const Cluster& cluster,
 /// Whether the scheduler has made the claim for this pod, so that it goes when the pod does.
 bool isForExtendedResources(const Claim& claim, const Pod& pod);
 
-void recordPreemption(const Pod& victim, const Pod& preemptor, bool forDevices, Cluster& cluster);
+void recordPreemption(const Pod& victim, const Pod& preemptor, std::optional<Eviction> byController,
+                      Cluster& cluster);
 
 /// For a pod that has left its node and its claims. If another pod would be made in its place,
 /// `victim` becomes that pod and this returns true. Whoever moves a pod makes sure of that.

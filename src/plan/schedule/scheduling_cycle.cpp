@@ -61,6 +61,7 @@ SchedulingCycle::SchedulingCycle(Admission& admission, Cluster& cluster)
   for (const auto& [_, scheduling] : cluster.scheduling) {
     preemptsAnywhere_ |= scheduling.preemption;
     defragmentsAnywhere_ |= scheduling.defragment;
+    evictsIdlePodsAnywhere_ |= scheduling.idle.action == pool::Idle::Action::kEvict;
   }
   for (const Claim& claim : cluster.claims) {
     if (claim.allocation) scheduler_.hold(*claim.allocation);

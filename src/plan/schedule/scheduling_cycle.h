@@ -76,7 +76,7 @@ class SchedulingCycle {
   bool mayEvictFor(std::span<Pod* const> pods, Eviction why) const;
   void carryOut(const Room& room, Eviction why);
   void bindOn(Pod& pod, std::size_t node);
-  void preempt(Pod& victim, const Pod& preemptor, bool forDevices);
+  void preempt(Pod& victim, const Pod& preemptor, std::optional<Eviction> byController);
   void deallocate(Claim& claim);
   void allocateAndBind(Pod& pod, const scheduler::Demand& demand, scheduler::Fit fit);
   Result<> addExtendedClaim(Pod& pod, std::size_t node);
@@ -99,6 +99,7 @@ class SchedulingCycle {
   std::vector<const scheduler::PodInfo*> preempted_;
   bool preemptsAnywhere_ = false;
   bool defragmentsAnywhere_ = false;
+  bool evictsIdlePodsAnywhere_ = false;
   std::int32_t lowestBoundPriority_ = std::numeric_limits<std::int32_t>::max();
   std::vector<Pod*> replacements_;
 };

@@ -40,14 +40,16 @@ std::optional<std::size_t> SchedulingCycle::preemptFor(const Pod& pod,
   }
   const auto victims = preemption_->findVictims(demands_.infoOf(pod), demand);
   if (!victims) return std::nullopt;
-  for (const scheduler::PodInfo* info : victims->pods) preempt(cluster_.pods[info->id], pod, false);
+  for (const scheduler::PodInfo* info : victims->pods)
+    preempt(cluster_.pods[info->id], pod, std::nullopt);
   ++deallocations_;
   return victims->node;
 }
 
 bool SchedulingCycle::makeRoomFor(std::span<Pod* const> pods) {
-  // A pod that is moved runs again, so moves come before preemption.
-  for (const Eviction why : {Eviction::kMoveByHand, Eviction::kMove, Eviction::kPreemption}) {
+  using enum Eviction;
+  // The least harm comes first. An idle pod loses no work, and one that is moved runs again.
+  for (const Eviction why : {kMoveByHand, kIdle, kMove, kPreemption}) {
     if (!mayEvictFor(pods, why)) continue;
     if (!roomFinder_) {
       roomFinder_.emplace(cluster_, scheduler_, demands_);
@@ -68,12 +70,17 @@ bool SchedulingCycle::mayEvictFor(std::span<Pod* const> pods, Eviction why) cons
   const auto mayPreempt = [this](const Pod* pod) {
     return pod->priority > lowestBoundPriority_ && admission_.mayPreempt(*pod->spec);
   };
-  const bool isOn = why == Eviction::kMoveByHand ? !cluster_.movesByHandFor.empty()
-                    : why == Eviction::kMove
-                        ? defragmentsAnywhere_
-                        : preemptsAnywhere_ && std::ranges::all_of(pods, mayPreempt);
-  return isOn && std::ranges::all_of(
-                     pods, [this](const Pod* pod) { return checkSchedulable(*pod).has_value(); });
+  const auto isOn = [&] {
+    switch (why) {
+      case Eviction::kMoveByHand: return !cluster_.movesByHandFor.empty();
+      case Eviction::kIdle: return evictsIdlePodsAnywhere_;
+      case Eviction::kMove: return defragmentsAnywhere_;
+      case Eviction::kPreemption: return preemptsAnywhere_ && std::ranges::all_of(pods, mayPreempt);
+    }
+    return false;
+  };
+  return isOn() && std::ranges::all_of(
+                       pods, [this](const Pod* pod) { return checkSchedulable(*pod).has_value(); });
 }
 
 void SchedulingCycle::carryOut(const Room& room, Eviction why) {
@@ -87,8 +94,8 @@ void SchedulingCycle::carryOut(const Room& room, Eviction why) {
   }
   for (const Pod* pod : room.victims) {
     Pod& victim = editable(pod);
-    if (why == Eviction::kPreemption) {
-      preempt(victim, *room.pods.front().pod, true);
+    if (!isMove(why)) {
+      preempt(victim, *room.pods.front().pod, why);
       continue;
     }
     evict(victim);
@@ -120,14 +127,19 @@ void SchedulingCycle::bindOn(Pod& pod, std::size_t node) {
   allocateAndBind(pod, demand, std::move(fit));
 }
 
-void SchedulingCycle::preempt(Pod& victim, const Pod& preemptor, bool forDevices) {
+void SchedulingCycle::preempt(Pod& victim, const Pod& preemptor,
+                              std::optional<Eviction> byController) {
   const scheduler::PodInfo& info = demands_.infoOf(victim);
   preempted_.push_back(&info);
   if (preemption_) preemption_->noteEvicted(info);
   if (roomFinder_) roomFinder_->notePreempted(info);
-  recordPreemption(victim, preemptor, forDevices, cluster_);
+  recordPreemption(victim, preemptor, byController, cluster_);
   evict(victim);
-  if (replaceVictim(victim, false, cluster_)) replacements_.push_back(&victim);
+  if (!replaceVictim(victim, false, cluster_)) return;
+  replacements_.push_back(&victim);
+  if (byController == Eviction::kIdle) {
+    cluster_.replacingIdlePods.insert(qualifiedName(victim.outcome.ns, victim.outcome.name));
+  }
 }
 
 void SchedulingCycle::evict(Pod& victim) {

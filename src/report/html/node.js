@@ -8,20 +8,28 @@ function holderName(slice) {
   return slice.pods.length === 1 ? slice.pods[0] : `${slice.pods[0]} +${slice.pods.length - 1}`;
 }
 
+/** The memory in use and its peak, as parts of the reservation. */
+function drawUse({ used = 0, peak = 0 }) {
+  return element("i.use", { "--used": used, "--peak": peak });
+}
+
 function drawStretch(slices, device, node) {
   const matching = slices.find((slice) => sliceMatches(slice, device, node));
   const slice = matching ?? slices[0];
   const name = holderName(slice) + (slices.length > 1 ? ` +${slices.length - 1}` : "");
+  const use = slices.length === 1 && slice.use;
+  const idle = use?.idle ? ` · idle for ${use.idle}` : "";
   return element(
     `span.slice.${matching ? "" : "dimmed"}.${slice.fails ? "fails" : ""}`,
     {
       "--start": slice.start,
       "--size": slice.size,
       "--hue": colourOf(slice.namespace),
-      title: `${slice.namespace}/${name}: ${slice.amount}`,
+      title: `${slice.namespace}/${name}: ${slice.amount}${use ? `; ${use.text}` : ""}`,
     },
     element("b", slice.fails && `${SIGNS.bad} `, name),
-    element("span", `${slice.amount} · ${slice.namespace}`),
+    element("span", `${slice.amount}${idle} · ${slice.namespace}`),
+    use?.drawn && drawUse(use),
   );
 }
 
@@ -69,6 +77,7 @@ function drawHolder(slice, device, node) {
     slice.instance,
     slice.pods ? slice.claim && `claim ${slice.claim}` : "used by no pod",
     slice.running && "running already",
+    slice.use?.text,
     slice.held,
   ];
   return element(
@@ -79,6 +88,7 @@ function drawHolder(slice, device, node) {
       element("b", fullNames(slice).join(", ") || `${slice.namespace}/${slice.claim}`),
       " ",
       slice.fails && badge("bad", "fails to start"),
+      slice.use?.idle && badge("warning", "idle"),
       " ",
       element("span.faint", notes.filter(Boolean).join(" · ")),
     ),

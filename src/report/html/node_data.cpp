@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/duration.h"
 #include "base/text.h"
 #include "planner/status.h"
 #include "report/device_phrases.h"
@@ -16,21 +17,31 @@ using document::Node;
 /// A part of a device, to more places than a screen or a total shows.
 double rounded(double part) { return std::round(part * 1e6) / 1e6; }
 
+Node useData(const planner::DeviceUsage& device, const planner::Holding& holding) {
+  if (!holding.measurement) return {};
+  const auto part = [&](auto figure) { return partOfReservation(device, holding, figure); };
+  const std::chrono::seconds idleFor = holding.measurement->ofClaim.idleFor;
+  return Mapping{{"text", usePhrase(holding)},
+                 {"drawn", part(&gpu::Use::memoryBytes).has_value()},
+                 {"used", rounded(part(&gpu::Use::memoryBytes).value_or(0))},
+                 {"peak", rounded(part(&gpu::Use::peakMemoryBytes).value_or(0))},
+                 {"idle", idleFor.count() > 0 ? roundedDuration(idleFor) : ""}};
+}
+
 Node sliceData(const planner::DeviceUsage& device, const planner::Holding& holding) {
-  const std::string_view claim = holding.claim;
-  const std::size_t slash = claim.find('/');
   const auto& pods = holding.pods;
   const auto failing =
       std::ranges::count(pods, plan::PodStatus::kFailsToStart, &plan::PlannedPod::status);
   // In a status, which alone knows of room, it goes without saying.
   const bool running = !device.room && failing == 0 && !pods.empty() &&
                        std::ranges::all_of(pods, &plan::PlannedPod::alreadyRunning);
-  return Mapping{{"namespace", pods.empty() ? claim.substr(0, slash) : pods.front()->ns},
-                 {"claim", claim.empty() ? claim : claim.substr(slash + 1)},
+  return Mapping{{"namespace", holding.ns()},
+                 {"claim", holding.claimName()},
                  {"pods", namesOf(pods)},
                  {"instance", holding.migDevice},
                  {"amount", holdingPhrase(device, holding)},
                  {"held", enforcementPhrase(holding)},
+                 {"use", useData(device, holding)},
                  {"start", rounded(holding.extent.start)},
                  {"size", rounded(holding.extent.size)},
                  {"admin", holding.adminAccess},

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "api/encode.h"
+#include "gpu/device_status.h"
 #include "report/data.h"
 #include "report/json/json.h"
 #include "report/pools.h"
@@ -14,14 +15,8 @@ using document::Node;
 using document::Sequence;
 
 Node holdingData(const planner::Holding& holding) {
-  Node data = Mapping{};
-  const std::size_t slash = holding.claim.find('/');
-  if (holding.claim.empty()) {
-    data.set("namespace", holding.pods.front()->ns);
-  } else {
-    data.set("namespace", holding.claim.substr(0, slash));
-    data.set("claim", holding.claim.substr(slash + 1));
-  }
+  Node data = Mapping{{"namespace", holding.ns()}};
+  if (!holding.claim.empty()) data.set("claim", holding.claimName());
   data.set("pods", listOf(holding.pods, [](const auto* pod) { return pod->name; }));
   if (!holding.migDevice.empty()) {
     data.set("device", holding.migDevice);
@@ -29,6 +24,7 @@ Node holdingData(const planner::Holding& holding) {
   }
   if (!holding.consumed.empty()) data.set("consumed", api::encode(holding.consumed));
   if (holding.adminAccess) data.set("adminAccess", true);
+  if (holding.measurement) data.set("use", gpu::encode(*holding.measurement));
   return data;
 }
 

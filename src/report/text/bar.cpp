@@ -25,7 +25,7 @@ std::string repeated(std::string_view cell, std::size_t count) {
 
 void addBar(Page& page, std::span<const Segment> segments) {
   std::size_t filled = 0;
-  for (const auto& [extent, tone] : segments) {
+  for (const auto& [extent, tone, _] : segments) {
     const std::size_t end = boundaryAt(extent.start + extent.size);
     if (end <= filled || extent.size <= 0) continue;
     const std::size_t start = std::clamp(boundaryAt(extent.start), filled, end - 1);
@@ -44,7 +44,11 @@ void addUnderline(Page& page, const Segment& segment) {
   const std::size_t left = page.column();
   const std::size_t end = boundaryAt(segment.extent.start + segment.extent.size);
   const std::size_t start = std::min(boundaryAt(segment.extent.start), end - 1);
-  page.padTo(left + start).add(repeated("━", end - start), segment.tone).padTo(left + kBarWidth);
+  const auto used =
+      static_cast<std::size_t>(std::ceil(segment.used * static_cast<double>(end - start)));
+  page.padTo(left + start);
+  page.add(repeated("━", used) + repeated("─", end - start - used), segment.tone);
+  page.padTo(left + kBarWidth);
 }
 
 }  // namespace tranche::report

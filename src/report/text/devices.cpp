@@ -31,6 +31,7 @@ struct HolderRow {
 bool continues(const HolderRow& row, const planner::Holding& next, const std::string& amount) {
   if (row.amount != amount || row.first->pods.size() != 1 || next.pods.size() != 1) return false;
   if (row.first->enforcement != next.enforcement) return false;
+  if (row.first->measurement || next.measurement) return false;
   constexpr double kRoundingError = 1e-9;
   const planner::Extent& drawn = row.segment.extent;
   if (next.extent.start > drawn.start + drawn.size + kRoundingError) return false;
@@ -53,7 +54,8 @@ std::vector<HolderRow> holderRows(const planner::DeviceUsage& device) {
       continue;
     }
     const Tone tone = kHolderTones[rows.size() % kHolderTones.size()];
-    rows.push_back({{holding.extent, tone}, std::move(amount), &holding, holding.pods});
+    const double used = partOfReservation(device, holding, &gpu::Use::memoryBytes).value_or(1);
+    rows.push_back({{holding.extent, tone, used}, std::move(amount), &holding, holding.pods});
   }
   for (HolderRow& row : rows) {
     if (row.holdings > 1) row.amount += " each";
@@ -68,13 +70,16 @@ void addHolders(Page& page, const planner::DeviceUsage& device, const HolderRow&
   }
   page.add(podNames(row.pods));
   if (row.first->pods.size() > 1) {
-    const std::string& claim = row.first->claim;
-    page.add("  sharing claim " + claim.substr(claim.find('/') + 1), Tone::kFaint);
+    page.add(fmt::format("  sharing claim {}", row.first->claimName()), Tone::kFaint);
   }
   if (std::ranges::count(row.pods, plan::PodStatus::kFailsToStart, &plan::PlannedPod::status) > 0) {
     page.add("  fails to start", Tone::kBad);
   } else if (!device.room && std::ranges::all_of(row.pods, &plan::PlannedPod::alreadyRunning)) {
     page.add("  running", Tone::kFaint);
+  }
+  if (const auto& measured = row.first->measurement) {
+    const bool idle = measured->ofClaim.idleFor.count() > 0;
+    page.add("  " + usePhrase(*row.first), idle ? Tone::kWarning : Tone::kPlain);
   }
   if (const std::string held = enforcementPhrase(*row.first); !held.empty()) {
     page.add("  " + held, Tone::kFaint);
