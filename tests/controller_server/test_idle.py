@@ -17,6 +17,7 @@ class Idle(SchedulingCase):
         (claim,) = [c for c in claims if c["metadata"]["ownerReferences"][0]["uid"] == uid]
         when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - age))
         entries = objects.with_use(claim, when, idleSeconds=idle)["status"]["devices"]
+        claim |= {"apiVersion": objects.DRA, "kind": "ResourceClaim"}
         self.api.patch(claim, {"status": {"devices": entries}}, "status")
 
     def counted(self, metric, **labels):
@@ -56,7 +57,7 @@ class Idle(SchedulingCase):
         self.wait("its Event", lambda: self.events(second, "GPUIdle"))
         self.wait("the replacement", lambda: len(self.pods()) == 3)
         (replacement,) = self.pods().keys() - self.bound()
-        self.let_the_leader_decide(self.pods()[replacement])
+        self.let_the_leader_decide(self.pod(replacement, "whole"))
         self.assertEqual(self.evicted(), [])
 
 

@@ -18,7 +18,6 @@ function drawStretch(slices, device, node) {
   const slice = matching ?? slices[0];
   const name = holderName(slice) + (slices.length > 1 ? ` +${slices.length - 1}` : "");
   const use = slices.length === 1 && slice.use;
-  const idle = use?.idle ? ` · idle for ${use.idle}` : "";
   return element(
     `span.slice.${matching ? "" : "dimmed"}.${slice.fails ? "fails" : ""}`,
     {
@@ -28,7 +27,7 @@ function drawStretch(slices, device, node) {
       title: `${slice.namespace}/${name}: ${slice.amount}${use ? `; ${use.text}` : ""}`,
     },
     element("b", slice.fails && `${SIGNS.bad} `, name),
-    element("span", `${slice.amount}${idle} · ${slice.namespace}`),
+    element("span", [slice.amount, use?.brief, slice.namespace].filter(Boolean).join(" · ")),
     use?.drawn && drawUse(use),
   );
 }

@@ -20,12 +20,16 @@ double rounded(double part) { return std::round(part * 1e6) / 1e6; }
 Node useData(const planner::DeviceUsage& device, const planner::Holding& holding) {
   if (!holding.measurement) return {};
   const auto part = [&](auto figure) { return partOfReservation(device, holding, figure); };
-  const std::chrono::seconds idleFor = holding.measurement->ofClaim.idleFor;
+  const gpu::Use& use = holding.measurement->ofClaim;
+  const bool idle = use.idleFor.count() > 0;
+  const std::string memory =
+      use.memoryBytes ? "uses " + roundedBytes(Quantity(*use.memoryBytes)) : "";
   return Mapping{{"text", usePhrase(holding)},
+                 {"brief", idle ? "idle for " + roundedDuration(use.idleFor) : memory},
+                 {"idle", idle},
                  {"drawn", part(&gpu::Use::memoryBytes).has_value()},
                  {"used", rounded(part(&gpu::Use::memoryBytes).value_or(0))},
-                 {"peak", rounded(part(&gpu::Use::peakMemoryBytes).value_or(0))},
-                 {"idle", idleFor.count() > 0 ? roundedDuration(idleFor) : ""}};
+                 {"peak", rounded(part(&gpu::Use::peakMemoryBytes).value_or(0))}};
 }
 
 Node sliceData(const planner::DeviceUsage& device, const planner::Holding& holding) {
