@@ -15,16 +15,20 @@ docs/develop/benchmarks.md has the figures.
 """
 
 import argparse
+import base64
+import json
 import os
+import re
 import statistics
 import time
+import urllib.request
 import uuid
 from pathlib import Path
 from typing import Any
 
 from figures import memory_mib, show, show_load
 from harness import cli, objects  # type: ignore[import]
-from harness.control_plane import ControlPlane  # type: ignore[import]
+from harness.control_plane import ETCD, ControlPlane  # type: ignore[import]
 from harness.controller import Controller  # type: ignore[import]
 
 Object = dict[str, Any]
@@ -33,6 +37,14 @@ GPU = "gpu.nvidia.com"
 WHOLE, HALF = "23034Mi", "11Gi"
 # The GPU and the memory of each of a node's pods.
 SEATS = [(gpu, WHOLE) for gpu in range(6)] + [(6, HALF), (6, HALF), (7, HALF), (7, HALF)]
+FIRST_NODE = "node-0"
+# For each kind its version, and its folder in etcd.
+STORAGE = {
+    "Node": ("v1", "minions"),
+    "ResourceSlice": (objects.DRA, "resourceslices"),
+    "ResourceClaim": (objects.DRA, "resourceclaims/default"),
+    "Pod": ("v1", "pods/default"),
+}
 CHURNED_PODS, CHURN_A_SECOND = 40, 2
 PATIENCE_SECONDS = 900
 
@@ -78,16 +90,35 @@ def remove_pod(api: Any, name: str) -> None:
     api.call("DELETE", f"/apis/{objects.DRA}/namespaces/default/resourceclaims/{name}")
 
 
-def grow(plane: Any, nodes: list[str], size: int) -> None:
-    """Adds to `nodes`, as copies of one."""
+def first_node(plane: Any) -> str:
+    """Creates it with its pods, and returns all its objects as they are stored, as JSON."""
     listing = cli.tranche("inventory", "--gpus=l4:8", *plane.release_flags()).stdout
-    model = cli.dump(obj for obj in cli.load(listing) if obj["kind"] != "DeviceClass")
-    while len(nodes) < size:
-        nodes.append(f"node-{len(nodes)}")
-        for obj in cli.load(model.replace("l4-1", nodes[-1])):
+    for obj in cli.load(listing.replace("l4-1", FIRST_NODE)):
+        if obj["kind"] != "DeviceClass":
             plane.api.create(obj)
-        for seat in range(len(SEATS)):
-            seat_pod(plane.api, nodes[-1], seat)
+    for seat in range(len(SEATS)):
+        seat_pod(plane.api, FIRST_NODE, seat)
+    stored = [
+        {"apiVersion": version, "kind": kind, **obj}
+        for kind, (version, _) in STORAGE.items()
+        for obj in plane.api.list(version, kind)
+    ]
+    for obj in stored:
+        del obj["metadata"]["resourceVersion"]
+    return json.dumps(stored)
+
+
+def copy_node(model: str, name: str) -> None:
+    """Straight into etcd, which is ten times as quick as through the API server."""
+    text = model.replace(FIRST_NODE, name)
+    for uid in set(re.findall(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", model)):
+        text = text.replace(uid, str(uuid.uuid4()))
+    puts = []
+    for obj in json.loads(text):
+        key = f"/registry/{STORAGE[obj['kind']][1]}/{obj['metadata']['name']}"
+        put = {"key": key, "value": json.dumps(obj)}
+        puts.append({"requestPut": {k: base64.b64encode(v.encode()).decode() for k, v in put.items()}})
+    urllib.request.urlopen(f"{ETCD}/v3/kv/txn", json.dumps({"success": puts}).encode()).close()
 
 
 def measure_churn(api: Any, replica: Any, nodes: list[str]) -> None:
@@ -148,9 +179,11 @@ def main() -> None:
         plane.api.create(objects.resource("scheduling.k8s.io/v1", "PriorityClass", "high", value=1))
         pool = objects.resource("tranche.dev/v1alpha1", "GPUPool", "all", spec={})
         plane.api.create(pool)
-        nodes: list[str] = []
+        model, nodes = first_node(plane), [FIRST_NODE]
         for size in sizes:
-            grow(plane, nodes, size)
+            while len(nodes) < size:
+                nodes.append(f"node-{len(nodes)}")
+                copy_node(model, nodes[-1])
             measure(plane.api, controller, nodes)
 
 

@@ -25,7 +25,7 @@ DEFAULT_GATES = ""
 _CONTROLLERS = ("resourceclaim", "resourcequota", "deployment", "replicaset", "statefulset",
                 "daemonset", "job")  # fmt: skip
 PORT = 6443
-_ETCD = "http://127.0.0.1:2379"
+ETCD = "http://127.0.0.1:2379"
 _CLONE_NEWNET = 0x40000000
 _PR_SET_PDEATHSIG = 1
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -186,8 +186,8 @@ class ControlPlane:
             "--unsafe-no-fsync",
             "--heartbeat-interval=10",
             "--election-timeout=100",
-            f"--listen-client-urls={_ETCD}",
-            f"--advertise-client-urls={_ETCD}",
+            f"--listen-client-urls={ETCD}",
+            f"--advertise-client-urls={ETCD}",
         )
 
     def restart_api_server(self):
@@ -197,7 +197,7 @@ class ControlPlane:
     def start_api_server(self):
         self._spawn(
             "kube-apiserver",
-            f"--etcd-servers={_ETCD}",
+            f"--etcd-servers={ETCD}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             f"--secure-port={PORT}",
