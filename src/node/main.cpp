@@ -125,7 +125,7 @@ std::string stateFolder(const Options& options) {
 
 publishing::Options publisherOptions(const Options& options, claims::Claims& claims,
                                      QueueWorker& sweeper, usage::Monitor& monitor,
-                                     health::Monitor& health) {
+                                     health::Monitor& health, metrics::LatestInventory& latest) {
   return {
       .nodeName = options.nodeName,
       .podUid = options.podUid,
@@ -137,7 +137,8 @@ publishing::Options publisherOptions(const Options& options, claims::Claims& cla
       .onSettings =
           [&monitor](const following::Settings& settings) { monitor.configure(settings.onExceed); },
       .onInventory =
-          [&claims, &sweeper, &monitor, &health](claims::Inventory inventory) {
+          [&claims, &sweeper, &monitor, &health, &latest](claims::Inventory inventory) {
+            latest.set(inventory);
             monitor.update(inventory);
             health.update(inventory);
             claims.update(std::move(inventory));
@@ -214,15 +215,21 @@ Result<> serve(const Options& options, const daemon::Logger& log) {
                          client, events, log);
   const QueueWorker statusWriter(status::StatusWriter(claims, monitor, client, log), {1s, 30s});
   health::Monitor health(options.nodeName, stateFolder(options), options.mpsRoot, events, log);
-  publishing::Publisher publisher(publisherOptions(options, claims, sweeper, monitor, health),
-                                  client, events, log);
+  metrics::LatestInventory inventory;
+  publishing::Publisher publisher(
+      publisherOptions(options, claims, sweeper, monitor, health, inventory), client, events, log);
   const QueueWorker checker(checking(health, publisher));
   QueueWorker tracker(tracking(claims, pods, publisher, log), {1s, 10s});
   const cluster::Subscription podsChange = pods.subscribe([&tracker] { tracker.wake(); });
   const QueueWorker failureHandler(handlingFailures(claims, pods, health, log), {1s, 10s});
   metrics::Calls calls;
   kubelet::Plugin plugin(sockets, driverOf(claims, publisher, health, calls), log);
-  const auto metrics = [&] { return metrics::page(*monitor.report(), health.taints(), calls); };
+  const auto metrics = [&] {
+    metrics::Reservations held;
+    if (pods.synced())
+      held = metrics::reservationsOf(inventory.get(), claims.records(), pods.pods());
+    return metrics::page(*monitor.report(), held, health.taints(), calls);
+  };
   TRANCHE_TRY(const daemon::HttpServer probes,
               serveProbes(options.httpPort, plugin, publisher, metrics));
   log.info("serving probes", {{"port", probes.port()}});

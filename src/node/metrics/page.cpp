@@ -6,6 +6,7 @@
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
+#include <set>
 
 #include "gpu/publish/offer.h"
 
@@ -40,12 +41,17 @@ constexpr Metric kClaimExceeded{"tranche_claim_memory_exceeded",
                                 "1 while the watchdog finds the claim over its memory."};
 constexpr Metric kPodRequested{"tranche_pod_memory_requested_bytes",
                                "The pod's part of what its claims asked for on the device."};
+constexpr Metric kPodGpus{"tranche_pod_gpus_reserved",
+                          "The part of a whole GPU that the pod holds on the device."};
+constexpr Metric kPodLabel{"tranche_pod_label", "A label of a pod that holds a device. Always 1."};
 constexpr Metric kPodUsed{"tranche_pod_memory_used_bytes",
                           "Memory that the pod's processes use on the device."};
 constexpr Metric kPodUtilization{"tranche_pod_utilization_ratio",
                                  "Multiprocessor utilisation by the pod's processes."};
 constexpr Metric kPodBypasses{"tranche_pod_processes_without_limiter",
                               "The pod's processes on the device that get past the CUDA limiter."};
+constexpr Metric kNodePool{"tranche_node_pool_info",
+                           "The node's pool, while all its reservations are known. Always 1."};
 constexpr Metric kSampleTime{"tranche_node_last_sample_timestamp_seconds",
                              "When the GPUs were last sampled."};
 constexpr Metric kSampleErrors{"tranche_node_sample_errors_total", "Failures to sample a GPU."};
@@ -107,7 +113,6 @@ void addDevice(Exposition& out, const Labels& ofGpu, const usage::DeviceUse& dev
   }
   for (const usage::PodUse& use : device.pods) {
     const Labels labels = extended(ofDevice, {{"namespace", use.pod.ns}, {"pod", use.pod.name}});
-    out.add(kPodRequested, labels, use.requestedBytes);
     out.add(kPodUsed, labels, use.usedBytes);
     if (use.utilizationPercent) out.add(kPodUtilization, labels, ratioOf(*use.utilizationPercent));
     for (const usage::LimitedPod& limited : round.limitedPods) {
@@ -135,6 +140,35 @@ void addGpu(Exposition& out, const usage::GpuReport& report, const usage::Report
   out.add(kGpuUsed, labels, use.usedBytes);
   out.add(kGpuUnattributed, labels, use.unattributedBytes);
   if (use.utilizationPercent) out.add(kGpuUtilization, labels, ratioOf(*use.utilizationPercent));
+}
+
+void addPodLabels(Exposition& out, const claims::LivePod& pod) {
+  // Anyone who can create a pod chooses its labels, and each is a series.
+  constexpr int kMostLabels = 32;
+  int added = 0;
+  for (const auto& [key, value] : pod.labels) {
+    if (++added > kMostLabels) break;
+    out.add(kPodLabel, {{"namespace", pod.ns}, {"pod", pod.name}, {"key", key}, {"value", value}},
+            1);
+  }
+}
+
+void addReservations(Exposition& out, const Reservations& reservations) {
+  if (reservations.pool) out.add(kNodePool, {{"pool", *reservations.pool}}, 1);
+  std::set<std::string_view> labelled;
+  for (const Reservation& each : reservations.items) {
+    Labels labels{{"gpu", std::to_string(each.gpuMinor)},
+                  {"uuid", each.gpuUuid},
+                  {"device", each.device},
+                  {"namespace", each.pod.ns},
+                  {"pod", each.pod.name}};
+    if (!each.migProfile.empty()) labels.push_back({"mig_profile", each.migProfile});
+    out.add(kPodRequested, labels, each.memoryBytes);
+    if (!reservations.pool) continue;
+    out.add(kPodGpus, extended(labels, {{"pool", *reservations.pool}, {"product", each.product}}),
+            each.gpus);
+    if (labelled.insert(each.pod.uid).second) addPodLabels(out, each.pod);
+  }
 }
 
 /// By UUID alone, since a lost GPU may have left the report.
@@ -183,9 +217,11 @@ void Calls::observe(Operation operation, std::chrono::duration<double> took, boo
   if (!succeeded) series_->errors[index]->Increment();
 }
 
-daemon::Reply page(const usage::Report& report, const Taints& taints, const Calls& calls) {
+daemon::Reply page(const usage::Report& report, const Reservations& reservations,
+                   const Taints& taints, const Calls& calls) {
   Exposition out(calls.collect());
   for (const usage::GpuReport& gpu : report.gpus) addGpu(out, gpu, report);
+  addReservations(out, reservations);
   addHealth(out, report.gpus, taints);
   out.add(kSampleTime, {}, report.time.time_since_epoch() / std::chrono::seconds(1));
   out.add(kSampleErrors, {}, report.tally.sampleErrors);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "daemon/http.h"
+#include "node/metrics/reservations.h"
 #include "node/usage/report.h"
 
 namespace prometheus {
@@ -44,6 +45,7 @@ class Calls {
 using Taints = api::ByName<std::vector<api::Taint>>;
 
 /// Prometheus' text format. docs/operate/metrics.md describes the series, whose names are for ever.
-daemon::Reply page(const usage::Report& report, const Taints& taints, const Calls& calls);
+daemon::Reply page(const usage::Report& report, const Reservations& reservations,
+                   const Taints& taints, const Calls& calls);
 
 }  // namespace tranche::node::metrics

@@ -29,6 +29,14 @@ std::optional<api::OwnerReference> readController(const document::Node& metadata
   return std::nullopt;
 }
 
+api::Labels readLabels(const document::Node& metadata) {
+  api::Labels labels;
+  for (const document::Member& label : metadata["labels"].members()) {
+    labels.emplace(label.key, label.value.text());
+  }
+  return labels;
+}
+
 std::vector<std::string> readClaimNames(const document::Node& pod) {
   std::vector<std::string> names;
   const auto add = [&](const document::Node& entry) {
@@ -60,7 +68,8 @@ std::optional<LivePod> readLivePod(const document::Node& pod) {
       .ready = std::ranges::any_of(status["conditions"].items(), saysReady),
       .terminating = !metadata["deletionTimestamp"].isNull(),
       .trackedByJob = std::ranges::count(metadata["finalizers"].items(), kJobTrackingFinalizer,
-                                         &document::Node::text) > 0};
+                                         &document::Node::text) > 0,
+      .labels = readLabels(metadata)};
 }
 
 std::vector<LivePod> usersOf(const gpu::ClaimRef& claim, std::span<const LivePod> pods) {

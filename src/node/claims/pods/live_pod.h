@@ -27,6 +27,7 @@ struct LivePod {
   bool ready = false;
   bool terminating = false;
   bool trackedByJob = false;  ///< It has kJobTrackingFinalizer.
+  api::Labels labels;
 };
 
 /// Nothing if the pod has finished.
