@@ -90,7 +90,9 @@ class Monitoring(unittest.TestCase):
         spec = self.chart["PrometheusRule"]["spec"]
         rules = self.write("rules.yaml", spec)
         promtool("check", "rules", rules)
-        shipped = {rule["alert"] for group in spec["groups"] for rule in group["rules"]}
+        shipped = {rule.get("alert") for group in spec["groups"] for rule in group["rules"]} - {
+            None
+        }
         self.assertEqual(shipped, {f"Tranche{alert}" for alert, *_ in ALERTS})
 
         def case(series, values, firing):

@@ -49,6 +49,7 @@ spec:
   {{- if .Values.controller.enabled }}
   {{- .Files.Get "files/controller-alerts.yaml" | trim | nindent 4 }}
   {{- end }}
+  {{- (.Files.Get "files/usage-rules.yaml" | fromYaml).groups | toYaml | nindent 4 }}
 {{- end }}
 
 {{- if .Values.monitoring.dashboard.create }}
