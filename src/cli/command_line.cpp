@@ -60,6 +60,13 @@ void addReleaseOptions(CLI::App& command, ReleaseOptions& options) {
       ->option_text("LIST");
 }
 
+void addKubectlOptions(CLI::App& command, LiveOptions& live, const std::string& remark) {
+  addOptional(command, "--context", "NAME", live.context, "Kubeconfig context to use" + remark);
+  addOptional(command, "--kubeconfig", "PATH", live.kubeconfig, "Kubeconfig file to use" + remark);
+  addOptional(command, "--request-timeout", "TIME", live.requestTimeout,
+              "Timeout for each request, such as 30s" + remark);
+}
+
 void addClusterOptions(CLI::App& command, ClusterOptions& options) {
   command
       .add_option("--cluster", options.dumps,
@@ -67,12 +74,7 @@ void addClusterOptions(CLI::App& command, ClusterOptions& options) {
       ->option_text("PATH...");
   LiveOptions& live = options.live;
   command.add_flag("--live", live.wanted, "Read a running cluster through kubectl");
-  addOptional(command, "--context", "NAME", live.context,
-              "Kubeconfig context to use; implies --live");
-  addOptional(command, "--kubeconfig", "PATH", live.kubeconfig,
-              "Kubeconfig file to use; implies --live");
-  addOptional(command, "--request-timeout", "TIME", live.requestTimeout,
-              "Timeout for each request, such as 30s; implies --live");
+  addKubectlOptions(command, live, "; implies --live");
   addGpuOptions(command, options.gpus);
   addReleaseOptions(command, options.release);
 }
@@ -194,6 +196,27 @@ void addQuota(CLI::App& app, Command& chosen) {
   addQueryOptions(command, options, {"text", "json", "kueue"});
 }
 
+void addUsage(CLI::App& app, Command& chosen) {
+  auto [command, options] = addCommand<UsageCommand>(
+      app, chosen, "usage", "Show the GPU-hours and cost of each namespace, pool or label");
+  command.add_option("--since", options.since, "Start of the period, such as 30d or 2026-09-01")
+      ->option_text("TIME")
+      ->required()
+      ->take_last();
+  addOptional(command, "--until", "TIME", options.until, "End of the period (default: now)");
+  command.add_option("--by", options.by, "What to add up by (default: namespace)")
+      ->option_text("namespace|pool|label=KEY")
+      ->take_last();
+  command.add_option("--price", options.prices, "Price of a GPU-hour, for all GPUs or one model")
+      ->option_text("[MODEL=]PRICE...");
+  addOptional(command, "--prometheus", "NAMESPACE/SERVICE:PORT", options.prometheus,
+              "Prometheus to ask (default: look for it)");
+  addKubectlOptions(command, options.live, "");
+  restrictTo(command.add_option("-o,--output", options.output, "Output format (default: text)"),
+             {"text", "json", "csv", "html"})
+      ->take_last();
+}
+
 void addMigrate(CLI::App& app, Command& chosen) {
   auto [command, options] = addCommand<MigrateCommand>(
       app, chosen, "migrate", "Rewrite manifests from the device plugin to DRA");
@@ -292,7 +315,7 @@ Result<Command> parseCommandLine(std::string_view program, std::vector<std::stri
 
   Command chosen;
   for (const auto add : {addPlan, addExplain, addLint, addStatus, addTop, addQuota, addSize,
-                         addMigrate, addInventory, addCompletion}) {
+                         addUsage, addMigrate, addInventory, addCompletion}) {
     add(app, chosen);
   }
   if (program.ends_with("kubectl_complete-tranche")) return completeWord(app, std::move(arguments));

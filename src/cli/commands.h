@@ -22,6 +22,7 @@ Result<ExitStatus> run(const StatusCommand& command, Console& console);
 Result<ExitStatus> run(const TopCommand& command, Console& console);
 Result<ExitStatus> run(const QuotaCommand& command, Console& console);
 Result<ExitStatus> run(const SizeCommand& command, Console& console);
+Result<ExitStatus> run(const UsageCommand& command, Console& console);
 Result<ExitStatus> run(const MigrateCommand& command, Console& console);
 Result<ExitStatus> run(const InventoryCommand& command, Console& console);
 

@@ -69,7 +69,9 @@ class Completions {
     const std::string_view value = option.value;
     files_ = value.starts_with("PATH");
     if (value.find('|') != std::string_view::npos) {
-      for (const std::string_view choice : split(value, '|')) add(choice);
+      for (const std::string_view choice : split(value, '|')) {
+        add(choice.ends_with("=KEY") ? choice.substr(0, choice.find('=') + 1) : choice);
+      }
     } else if (value.starts_with("CODE")) {
       for (const FindingCodeInfo& code : findingCodes()) add(code.name, code.summary);
     } else if (value.starts_with("SPEC")) {

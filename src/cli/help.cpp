@@ -131,6 +131,20 @@ Examples:
   {0} size -f deploy/ --gpus l40s:4,price=7.5 h100:8,price=31
   {0} size -f new-team/ --live --gpus h100:8 --spare 1 -o json)",
      "some SPEC is enough, and no finding is an error"},
+    {"usage",
+     R"(This asks your cluster's Prometheus through kubectl. It needs the chart's recording rules
+(monitoring.rules.create), and knows nothing from before they were loaded.
+--since and --until take a time ago (90m, 36h, 30d, 2w), a date, which means its start in
+UTC, or an RFC 3339 time.
+
+A reserved GPU-hour is a whole GPU held for an hour, or a quarter of one for four. Cost is
+charged on those. A used GPU-hour is an hour of a GPU's time in which the pods' kernels ran.
+MODEL is one from '{0} inventory --list', or a product name as nvidia-smi prints it.
+
+Examples:
+  {0} usage --since 30d --price 0.80 h100=3.90
+  {0} usage --since 2026-09-01 --until 2026-10-01 --by label=team -o csv > september.csv
+  {0} usage --since 7d --prometheus monitoring/prometheus:9090 -o html > usage.html)"},
     {"migrate",
      R"(The diff goes to stdout, and the report to stderr. Apply the diff with git apply or
 patch -p1 in the working folder, or in / for files outside it. --write replaces all of the

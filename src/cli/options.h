@@ -81,6 +81,16 @@ struct MigrateCommand {
   bool force = false;
 };
 
+struct UsageCommand {
+  LiveOptions live;
+  std::string since;
+  std::optional<std::string> until;
+  std::string by = "namespace";
+  std::vector<std::string> prices;
+  std::optional<std::string> prometheus;
+  std::string output = "text";
+};
+
 struct InventoryCommand {
   GpuOptions gpus;
   ReleaseOptions release;
@@ -94,6 +104,6 @@ struct PrintCommand {
 
 using Command =
     std::variant<PrintCommand, PlanCommand, ExplainCommand, LintCommand, StatusCommand, TopCommand,
-                 QuotaCommand, SizeCommand, MigrateCommand, InventoryCommand>;
+                 QuotaCommand, SizeCommand, UsageCommand, MigrateCommand, InventoryCommand>;
 
 }  // namespace tranche::cli

@@ -71,14 +71,19 @@ void writePage(std::string_view subject, const plan::Plan& plan,
   data.set("namespaces", listOf(namespaces, namespaceData));
   data.set("pools", listOf(poolTable(pools), [](const auto& row) { return listOf(row); }));
   data.set("poolNotes", listOf(poolNotes(pools)));
-  tidy(data);
 
   sink(kPageBeforeData);
-  writeScriptText(document::toJson(data), sink);
+  writeData(std::move(data), sink);
   sink(kPageAfterData);
 }
 
 }  // namespace
+
+void writeData(Node data, const Sink& sink) {
+  tidy(data);
+  writeScriptText(document::toJson(data), sink);
+}
+
 }  // namespace html
 
 void writeHtml(const plan::Plan& plan, const Sink& sink) {

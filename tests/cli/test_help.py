@@ -11,7 +11,7 @@ from pathlib import Path
 
 from harness.cli import program, tranche
 
-COMMANDS = ["plan", "explain", "lint", "status", "top", "quota", "size", "migrate",
+COMMANDS = ["plan", "explain", "lint", "status", "top", "quota", "size", "usage", "migrate",
             "inventory", "completion"]  # fmt: skip
 
 
@@ -60,6 +60,7 @@ class Completion(unittest.TestCase):
             (["lint", "-o", ""], (["text", "json", "sarif"], ":4")),
             (["plan", "--output=h"], (["--output=html"], ":4")),
             (["plan", "--output", "=", "h"], (["html"], ":4")),
+            (["usage", "--by", ""], (["namespace", "pool", "label="], ":4")),
             (["plan", "-f", "ex"], ([], ":0")),
             (["plan", "--gpus", "l40s"], (["l40s"], ":4")),
             (["lint", "--disable", "partial"], (["partial-cluster"], ":4")),

@@ -6,9 +6,14 @@
 #include "plan/plan.h"
 #include "planner/usage.h"
 #include "report/data.h"
+#include "report/json/json.h"
 
 // What the page's scripts are given. Only they read it, so its shape may change with them.
 namespace tranche::report::html {
+
+/// Writes the content of a page's script element. Members that are null, false or empty are left
+/// out.
+void writeData(document::Node data, const Sink& sink);
 
 document::Node nodeData(const planner::NodeUsage& node);
 

@@ -1,4 +1,4 @@
-# Assembles the page from this folder, and writes it to OUTPUT as the two C++ constants that go
+# Assembles PAGE from this folder, and writes it to OUTPUT as the two C++ constants that go
 # around its data. STYLES become one sheet and SCRIPTS one module, in the order given.
 
 # Sets `out` to the base64 of the SHA-256 of `text`, by which a Content-Security-Policy allows it.
@@ -27,7 +27,7 @@ function(concatenate out) # files...
   set(${out} "${text}" PARENT_SCOPE)
 endfunction()
 
-file(READ ${CMAKE_CURRENT_LIST_DIR}/page.html page)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/${PAGE} page)
 concatenate(STYLE ${STYLES})
 concatenate(SCRIPT ${SCRIPTS})
 policy_hash(STYLE_HASH "${STYLE}")
