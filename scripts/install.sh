@@ -91,17 +91,18 @@ offer_cuda() {
   fi
 }
 
-# Sets PROMTOOL if it can be had. Only a test runs it. conda-forge lacks it, and Debian's package
-# would start a server if it were installed, so it is unpacked.
-offer_promtool() {
-  local folder=$CACHE/promtool
-  [[ -n ${PROMTOOL:-} ]] && return
+# Sets PROMETHEUS and PROMTOOL if they can be had. Only tests run them. conda-forge lacks promtool,
+# and Debian's package would start a server if it were installed, so it is unpacked.
+offer_prometheus() {
+  local folder=$CACHE/prometheus
+  [[ -n ${PROMETHEUS:-} && -n ${PROMTOOL:-} ]] && return
   if [[ ! -x $folder/promtool ]] && command -v apt-get >/dev/null; then
     mkdir -p "$folder"
     (cd "$folder" && apt-get download -qq -o APT::Sandbox::User=root prometheus &&
-      dpkg -x prometheus_*.deb unpacked && mv unpacked/usr/bin/promtool .) ||
-      echo "Going on without promtool." >&2
+      dpkg -x prometheus_*.deb unpacked && mv unpacked/usr/bin/{prometheus,promtool} .) ||
+      echo "Going on without Prometheus." >&2
     rm -rf "$folder"/{unpacked,prometheus_*.deb}
   fi
-  [[ ! -x $folder/promtool ]] || export PROMTOOL=$folder/promtool
+  [[ ! -x $folder/promtool ]] ||
+    export PROMETHEUS=${PROMETHEUS:-$folder/prometheus} PROMTOOL=${PROMTOOL:-$folder/promtool}
 }

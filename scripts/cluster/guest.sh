@@ -87,7 +87,7 @@ END
 # The second serial port carries the exit status.
 write_command() { # command...
   local name
-  for name in PATH HOME CI K8S_BIN PROMTOOL PYTHONPATH TRANCHE_BIN XDG_CACHE_HOME; do
+  for name in PATH HOME CI K8S_BIN PROMETHEUS PROMTOOL PYTHONPATH TRANCHE_BIN XDG_CACHE_HOME; do
     [[ ! -v $name ]] || echo "export $name=${!name@Q}"
   done
   cat <<END

@@ -11,6 +11,7 @@ controller     `tranche-controller` as processes beside a control plane
 api            a small client for that API server
 scheduling     asking that control plane what becomes of a manifest
 outcome        that answer and the plan's, in one comparable form
+history        a real Prometheus that has recorded usage, for `tranche usage`
 objects        Kubernetes objects in few words
 
 To hold a plan against a real control plane:

@@ -1,15 +1,21 @@
-"""Prometheus' own checker, and its text format."""
+"""Prometheus' own checker, its server, and its text format."""
 
 import os
 import re
 import subprocess
 
-from harness.environment import unavailable
+from harness.environment import require_variable, unavailable
 
 
 def require_promtool():
     if not os.environ.get("PROMTOOL"):
         unavailable("PROMTOOL does not name promtool; ./dev test fetches it")
+
+
+def require_prometheus():
+    """The server's path."""
+    require_promtool()
+    return require_variable("PROMETHEUS", "Prometheus' server")
 
 
 def promtool(*args, stdin=""):

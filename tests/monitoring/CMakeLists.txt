@@ -1,1 +1,1 @@
-tranche_python_test(monitoring)
+tranche_python_test(monitoring DEPENDS tranche)
