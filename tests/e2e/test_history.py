@@ -19,6 +19,7 @@ INTERVAL = "250ms"
 SHORTEST_LIFE = 40
 TOLERANCE = 0.02
 PROXY = "/api/v1/namespaces/default/services/prometheus:9090/proxy"
+GATE = "example.com/scraped"
 POOL = objects.resource("tranche.dev/v1alpha1", "GPUPool", "serve", spec={"default": True})
 
 
@@ -97,8 +98,21 @@ class History(ClusterTest):
             for group in json.loads(printed)["groups"]
         }
 
-    def restart_the_daemon(self):
-        """First with no daemon for a while, and then with two."""
+    def replace_the_daemon(self):
+        """A gate keeps the new one unready, and so the old one alive, until both are scraped."""
+        (old,) = (pod["metadata"]["name"] for pod in self.cluster.daemons())
+        gated = {"spec": {"template": {"spec": {"readinessGates": [{"conditionType": GATE}]}}}}
+        patch = "kubectl", "-n", SYSTEM, "patch"
+        self.cluster.run(*patch, "ds/tranche-node", "-p", json.dumps(gated))
+        self.scrape_daemons(2)
+        twice = "count(tranche_pod_gpus_reserved{pod='whole'}) == 2"
+        self.wait_until(f"count_over_time(({twice})[1m:1s]) > 3")
+        (new,) = {pod["metadata"]["name"] for pod in self.cluster.daemons()} - {old}
+        opened = {"status": {"conditions": [{"type": GATE, "status": "True"}]}}
+        self.cluster.run(*patch, "pod", new, "--subresource=status", "-p", json.dumps(opened))
+        self.cluster.wait_for_daemon()
+
+    def kill_the_daemon(self):
         killed = time.time()
         self.cluster.kill(self.cluster.daemons()[0])
 
@@ -108,17 +122,6 @@ class History(ClusterTest):
 
         eventually("Prometheus to miss the daemon", missed)
         self.wait_until("tranche_node_pool_info")
-        # Or the old one could go before Prometheus, which looks every 5 s, has found the new.
-        slowly = json.dumps({"spec": {"minReadySeconds": 3600}})
-        daemons = "kubectl", "-n", SYSTEM
-        self.cluster.run(*daemons, "patch", "ds/tranche-node", "-p", slowly)
-        self.cluster.run(*daemons, "rollout", "restart", "ds/tranche-node")
-        self.scrape_daemons(2)
-        self.wait_until(
-            "count(count_over_time(tranche_pod_gpus_reserved{pod='whole'}[1h]) > 12) > 1"
-        )
-        self.cluster.run(*daemons, "patch", "ds/tranche-node", "-p", slowly.replace("3600", "0"))
-        self.cluster.wait_for_daemon()
 
     def test_is_within_two_percent_across_restarts_of_the_daemon(self):
         self.scrape_daemons(1)
@@ -134,7 +137,8 @@ class History(ClusterTest):
         self.cluster.settle(running=3)
         running = time.time()
         self.wait_until(f"count(timestamp(tranche:pod:gpus_reserved) > {running + 1}) == 2")
-        self.restart_the_daemon()
+        self.replace_the_daemon()
+        self.kill_the_daemon()
         time.sleep(max(0, running + SHORTEST_LIFE - time.time()))
         stopping = time.time()
         for pod in pods:

@@ -107,6 +107,6 @@ class Prometheus:
 
 
 def usage(services, *args, expect=(0,)):
-    """Runs `tranche usage` on a cluster that has these Services, as proxy/kubectl describes them."""
+    """Runs `tranche usage` on a cluster with these Services, as proxy/kubectl describes them."""
     env = {**os.environ, "PATH": str(Path(__file__).with_name("proxy"))}
     return tranche("usage", *args, env=env | {"SERVICES": json.dumps(services)}, expect=expect)

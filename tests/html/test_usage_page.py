@@ -40,8 +40,8 @@ class UsagePage(unittest.TestCase):
         self.open(0, 24)
         chart = "#charts .card:nth-child(2)"
         self.assertEqual(self.browser.texts(f"{chart} .level"), list("01234"))
-        held = "[...e.querySelectorAll('span')].reduce((h, s) => h + s.getBoundingClientRect().height, 0)"
-        gpus = [round(pixels / 50, 1) for pixels in self.browser.each(f"{chart} .bar", held)]
+        held = "[...e.querySelectorAll('span')].reduce((sum, part) => sum + part.offsetHeight, 0)"
+        gpus = [round(pixels / 25) / 2 for pixels in self.browser.each(f"{chart} .bar", held)]
         self.assertEqual(gpus, [4] * 5 + [3] * 13 + [0] * 4)
         width = "Math.round(240 * e.offsetWidth / e.parentNode.offsetWidth) / 10"
         self.assertEqual(self.browser.each(f"{chart} .plot .unrecorded", width), [2.5])

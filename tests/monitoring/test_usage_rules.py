@@ -20,7 +20,7 @@ UNMEASURED = "tranche:namespace:gpus_unmeasured"
 
 
 def drawn(value, timeline):
-    """A timeline has a character for each 30 s: # while the series is served. It then goes stale."""
+    """A timeline has a character for each 30 s, which is # while the series is served."""
     steps = zip(timeline + ".", "." + timeline, strict=True)
     return " ".join(
         str(value) if now == "#" else "stale" if before == "#" else "_" for now, before in steps

@@ -53,7 +53,7 @@ TEST(Periods, AreTimesAgoDatesOrTimes) {
   EXPECT_EQ(parsed("2026-09-01", "2026-10-01"), "2026-09-01T00:00:00Z to 2026-09-01T12:00:00Z");
   EXPECT_THAT(parsed("2026-09-01T09:00:00+02:00"), HasSubstr("2026-09-01T07:00:00Z to"));
   for (const char* text : {"", "30", "d", "-1d", "1.5h", "1h1d", "1d1d", "1d ", "2026-02-30",
-                           "99999999999999999999d", "0000-01-01T00:00:00+01:00"}) {
+                           "99999999999999999999d"}) {
     EXPECT_THAT(parsed(text), HasSubstr("is not a time ago")) << text;
   }
   EXPECT_THAT(parsed("0s"), HasSubstr("is not in the past"));

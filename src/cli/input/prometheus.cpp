@@ -73,8 +73,8 @@ Result<std::vector<ServicePort>> findPrometheus(const Kubectl& kubectl) {
         kRemedy));
   }
   // The operator puts every Prometheus of a namespace behind this one.
-  std::ranges::stable_partition(
-      found, [](const ServicePort& each) { return each.name != "prometheus-operated"; });
+  std::stable_partition(found.begin(), found.end(),
+                        [](const ServicePort& each) { return each.name != "prometheus-operated"; });
   return found;
 }
 

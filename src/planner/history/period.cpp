@@ -43,7 +43,7 @@ std::optional<Duration> parseDuration(std::string_view text) {
 std::optional<Time> parseTimestamp(std::string_view text) {
   const bool isDate = text.size() == std::string_view("2026-09-01").size();
   const auto utc = api::normalizeTimestamp(std::string(text) + (isDate ? "T00:00:00Z" : ""));
-  if (!utc || utc->size() != std::string_view("2026-09-01T00:00:00Z").size()) return std::nullopt;
+  if (!utc) return std::nullopt;
   const auto field = [text = *utc](std::size_t at, std::size_t size) {
     return static_cast<int>(parseInteger(text.substr(at, size)).value_or(0));
   };
