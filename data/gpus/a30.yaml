@@ -3,19 +3,19 @@ productName: NVIDIA A30
 brand: Nvidia
 architecture: Ampere
 computeCapability: "8.0"
-memoryMiB: 24576
+memoryMiB: 24576 # The total that nvidia-smi shows.
 source: NVIDIA's MIG User Guide, and nvidia-smi output published by users
 unsourced: [productName, brand, memoryMiB]
-migProfiles:
+migProfiles: # From nvidia-smi mig -lgip and -lgipp.
 - name: 1g.6gb
-  nvmlIndex: 0
-  nvmlId: 14
+  nvmlIndex: 0 # The argument of nvmlDeviceGetGpuInstanceProfileInfo.
+  nvmlId: 14 # The ID that it returns.
   computeSlices: 1
   maxInstances: 4
   memoryMiB: 5952
   multiprocessors: 14
   engines: {copyEngines: 1, decoders: 1, encoders: 0, jpegEngines: 0, ofaEngines: 0}
-  placements: {size: 1, starts: [0, 1, 2, 3]}
+  placements: {size: 1, starts: [0, 1, 2, 3]} # In memory slices, of which there are at most 16.
 - name: 1g.6gb+me
   nvmlIndex: 7
   nvmlId: 21

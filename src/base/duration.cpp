@@ -1,6 +1,7 @@
 #include "base/duration.h"
 
 #include <array>
+#include <span>
 #include <utility>
 
 #include "base/text.h"
@@ -10,7 +11,8 @@ namespace {
 
 constexpr std::size_t kMostDigitsOfAUnit = 6;
 constexpr auto kUnitsOfTime =
-    std::to_array<std::pair<char, std::chrono::seconds>>({{'d', std::chrono::days(1)},
+    std::to_array<std::pair<char, std::chrono::seconds>>({{'w', std::chrono::weeks(1)},
+                                                          {'d', std::chrono::days(1)},
                                                           {'h', std::chrono::hours(1)},
                                                           {'m', std::chrono::minutes(1)},
                                                           {'s', std::chrono::seconds(1)}});
@@ -30,7 +32,8 @@ std::optional<std::chrono::seconds> parseDuration(std::string_view text) {
 
 std::string formatDuration(std::chrono::seconds duration) {
   std::string text;
-  for (const auto& [letter, unit] : kUnitsOfTime) {
+  // People count a month in days, and not in weeks.
+  for (const auto& [letter, unit] : std::span(kUnitsOfTime).subspan(1)) {
     if (duration >= unit) text += std::to_string(duration / unit) + letter;
     duration %= unit;
   }
@@ -40,7 +43,7 @@ std::string formatDuration(std::chrono::seconds duration) {
 std::string roundedDuration(std::chrono::seconds duration) {
   using namespace std::chrono;
   if (duration >= days(1)) return formatDuration(floor<hours>(duration));
-  return formatDuration(duration >= minutes(1) ? floor<minutes>(duration) : duration);
+  return formatDuration(duration >= hours(1) ? floor<minutes>(duration) : duration);
 }
 
 }  // namespace tranche

@@ -7,13 +7,13 @@
 
 namespace tranche {
 
-/// Days, hours, minutes and seconds in this order, each with at most six digits: "1h30m", "2d".
+/// Weeks, days, hours, minutes and seconds in this order, each with at most six digits: "1h30m".
 std::optional<std::chrono::seconds> parseDuration(std::string_view text);
 
-/// As parseDuration() reads it, in the largest units.
+/// As parseDuration() reads it, in the largest units up to days.
 std::string formatDuration(std::chrono::seconds duration);
 
-/// Likewise, but cut short as kubectl's ages are: "2d3h", "1h5m", "12m", "40s".
+/// Likewise, but rounded down to the two largest units: "2d3h", "1h5m", "12m30s".
 std::string roundedDuration(std::chrono::seconds duration);
 
 }  // namespace tranche

@@ -8,6 +8,7 @@ namespace {
 TEST(Duration, IsReadAsItIsWritten) {
   using namespace std::chrono_literals;
   EXPECT_EQ(parseDuration("1d2h3m4s"), 26h + 3min + 4s);
+  EXPECT_EQ(parseDuration("2w"), std::chrono::days(14));
   EXPECT_EQ(parseDuration("90m"), 90min);
   for (const char* text : {"0s", "59s", "1h", "1h30m", "30d", "2d1s"}) {
     EXPECT_EQ(formatDuration(parseDuration(text).value_or(-1s)), text);
@@ -20,7 +21,7 @@ TEST(Duration, IsReadAsItIsWritten) {
 TEST(Duration, IsRoundedDownForPeople) {
   using namespace std::chrono_literals;
   EXPECT_EQ(roundedDuration(59s), "59s");
-  EXPECT_EQ(roundedDuration(119s), "1m");
+  EXPECT_EQ(roundedDuration(119s), "1m59s");
   EXPECT_EQ(roundedDuration(65min + 59s), "1h5m");
   EXPECT_EQ(roundedDuration(51h + 59min), "2d3h");
 }

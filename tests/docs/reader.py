@@ -4,11 +4,14 @@ import json
 import re
 import shutil
 import tempfile
+import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 from harness import objects
 from harness.cli import load, tranche
 from harness.environment import ROOT, require_variable
+from harness.history import DAY, HOUR, START, Pod, recorded
 
 MANIFESTS = (ROOT / "examples/fraction.yaml").read_text()
 SAMPLES = {
@@ -27,6 +30,19 @@ def cluster_objects():
     pod = objects.pod("embedder", nodeName="l4-1") | {"status": {"phase": "Running"}}
     pod["metadata"] |= {"namespace": "lab", "uid": "embedder"}
     return [*items, pod]
+
+
+def recorded_past():
+    """What the reader's Prometheus has: the first two days of September 2026, and the last hour."""
+    first = int(datetime(2026, 9, 1, tzinfo=UTC).timestamp()) - START
+    now = int(time.time()) - START
+    h100 = "NVIDIA H100 80GB HBM3"
+    pods = [
+        Pod("lab", "train", first, first + DAY, 4, 320, 3.5, 290, "big", h100, {"team": "vision"}),
+        Pod("web", "ranker", first, now, 0.25, 6, 0.1, 5, "small", labels={"team": "search"}),
+        Pod("ada", "notebook", first, now, 1, 80, 0, 2, "big", h100, {"team": "research"}),
+    ]
+    return recorded(pods, [*range(first, first + 2 * DAY + 1, 120), *range(now - HOUR, now, 120)])
 
 
 class Reader:

@@ -5,10 +5,11 @@ import subprocess
 import unittest
 from itertools import pairwise, takewhile
 
+from harness import history
 from harness.cli import program, tranche
 from harness.environment import ROOT
 from pages import manual
-from reader import MANIFESTS, Reader, cluster_objects
+from reader import MANIFESTS, Reader, cluster_objects, recorded_past
 from shell import commands_of
 
 RUN = {"tranche", "helm"}  # test_helm.py has the second.
@@ -29,6 +30,10 @@ def all_commands():
     return [command for page in manual() for command in commands_of(page)]
 
 
+def asks_prometheus(command):
+    return command.words[:2] == ["tranche", "usage"]
+
+
 class Commands(unittest.TestCase):
     def test_each_is_of_a_known_kind(self):
         known = RUN.union(*NOT_RUN.values())
@@ -43,11 +48,21 @@ class Commands(unittest.TestCase):
         for page in manual():
             with Reader(page, cluster) as reader:
                 for command in commands_of(page):
-                    if command.words[0] == "tranche":
+                    if command.words[0] == "tranche" and not asks_prometheus(command):
                         with self.subTest(str(command)):
                             self.follow(reader, command)
                         compared += bool(command.shown)
         self.assertGreater(compared, 0)
+
+    def test_usage_does_what_the_page_shows(self):
+        server = history.Prometheus(recorded_past())
+        self.addCleanup(server.close)
+        commands = list(filter(asks_prometheus, all_commands()))
+        self.assertTrue(any(command.shown for command in commands))
+        for command in commands:
+            with self.subTest(str(command)):
+                done = history.usage({history.SERVICE: server.port}, *command.words[2:])
+                self.assertEqual(done.stdout, command.shown or done.stdout)
 
     def follow(self, reader, command):
         """It must succeed, unless the page shows a verdict that it does not."""

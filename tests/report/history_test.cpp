@@ -59,7 +59,7 @@ TEST(Periods, AreTimesAgoDatesOrTimes) {
   EXPECT_THAT(parsed("0s"), HasSubstr("is not in the past"));
   EXPECT_THAT(parsed("1d", "24h"), HasSubstr("is not later than"));
   EXPECT_THAT(parsed("2000d"), HasSubstr("longer than five years"));
-  EXPECT_THAT(parsed("999999999w"), HasSubstr("before 1970"));
+  EXPECT_THAT(parsed("999999w"), HasSubstr("before 1970"));
 }
 
 TEST(Prices, AreNumbers) {

@@ -154,7 +154,7 @@ spec:
                       description: How long a pod's GPUs do no work before it counts as idle, such as 30m, 1h30m or 2d.
                       type: string
                       minLength: 1
-                      pattern: '^([0-9]{1,6}d)?([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$'
+                      pattern: '^([0-9]{1,6}w)?([0-9]{1,6}d)?([0-9]{1,6}h)?([0-9]{1,6}m)?([0-9]{1,6}s)?$'
                     action:
                       description: report gives the pod an Event, and evict also evicts it when a waiting pod can then start.
                       type: string

@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdint>
 
 #include "api/read/timestamp.h"
+#include "base/duration.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 
@@ -16,29 +15,6 @@ namespace {
 namespace chrono = std::chrono;
 
 constexpr chrono::days kLongestPeriod{5 * 366};
-
-struct Unit {
-  char letter;
-  Duration length;
-};
-constexpr auto kUnits = std::to_array<Unit>({{'w', chrono::weeks(1)},
-                                             {'d', chrono::days(1)},
-                                             {'h', chrono::hours(1)},
-                                             {'m', chrono::minutes(1)},
-                                             {'s', chrono::seconds(1)}});
-
-/// "30d" or "1h30m". Each unit comes once and has at most nine digits, so nothing overflows.
-std::optional<Duration> parseDuration(std::string_view text) {
-  if (text.empty()) return std::nullopt;
-  Duration total{};
-  for (const Unit& unit : kUnits) {
-    const std::size_t digits = text.find_first_not_of("0123456789");
-    if (digits == 0 || digits > 9 || text[digits] != unit.letter) continue;
-    total += parseInteger(text.substr(0, digits)).value_or(0) * unit.length;
-    text.remove_prefix(digits + 1);
-  }
-  return text.empty() ? std::optional(total) : std::nullopt;
-}
 
 std::optional<Time> parseTimestamp(std::string_view text) {
   const bool isDate = text.size() == std::string_view("2026-09-01").size();
@@ -91,16 +67,7 @@ std::vector<Period> cut(Period period, Duration step) {
 }
 
 std::string toString(Duration duration) {
-  duration = chrono::round<chrono::seconds>(duration);
-  // People count a month in days, not in weeks.
-  const auto* unit = std::find_if(kUnits.begin() + 1, kUnits.end() - 1,
-                                  [&](const Unit& each) { return duration >= each.length; });
-  std::string text = fmt::format("{}{}", duration / unit->length, unit->letter);
-  if (const auto* next = unit + 1; next != kUnits.end()) {
-    const std::int64_t rest = duration % unit->length / next->length;
-    if (rest > 0) text += fmt::format("{}{}", rest, next->letter);
-  }
-  return text;
+  return roundedDuration(chrono::round<chrono::seconds>(duration));
 }
 
 std::string toString(Period period) {
