@@ -35,9 +35,7 @@ bool holdsGpus(const Caches& caches, const api::Pod& pod) {
   });
 }
 
-bool isRanked(const std::shared_ptr<const api::Node>& node) {
-  return node->metadata.labels.contains(pool::kRankLabel);
-}
+bool isRanked(const api::Node& node) { return node.metadata.labels.contains(pool::kRankLabel); }
 
 admission::Answer answerReview(const Replica& replica, admission::Webhook webhook,
                                std::string_view body) {
@@ -78,7 +76,7 @@ admission::Answer answerReview(const Replica& replica, admission::Webhook webhoo
       slicesOf,
       [&caches](auto ns, const auto& named) { return devicesNamed(caches, ns, named); },
       [&caches] { return caches.classes().items(); },
-      [&caches] { return std::ranges::any_of(caches.nodes().items(), isRanked); },
+      [&caches] { return caches.nodes().anyOf(isRanked); },
       toTimestamp(std::chrono::system_clock::now())};
   return admission::answer(webhook, body, &snapshot);
 }

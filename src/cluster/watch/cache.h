@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cassert>
 #include <cstddef>
@@ -112,6 +113,14 @@ class Cache : private Store {
     all.reserve(entries_.size());
     for (const auto& [key, entry] : entries_) all.push_back(entry.item);
     return all;
+  }
+
+  /// It copies no list. `matches` runs under the cache's lock, so it may not call the cache.
+  template <typename Predicate>
+  bool anyOf(const Predicate& matches) const {
+    const MutexLock lock(mutex_);
+    return std::ranges::any_of(entries_,
+                               [&](const auto& each) { return matches(*each.second.item); });
   }
 
   /// Those of one namespace, in order of name.

@@ -112,6 +112,8 @@ class Evictor final : public Reconciler {
   };
 
   void reconcile(Round& round) {
+    // Listing a large cluster takes long, and a look at every pod meanwhile would slow it.
+    if (needed_ && mirror_ && !mirror_->synced()) return round.requeueAfter(100ms);
     NodeNames reserved;
     for (const auto& node : caches_.nodes().items()) {
       if (isReserved(*node)) reserved.insert(node->metadata.name);

@@ -1,52 +1,24 @@
 #include "controller/packing/ranker.h"
 
-#include <algorithm>
-#include <functional>
+#include <atomic>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
-#include <vector>
+#include <utility>
 
-#include "pool/defaults.h"
-#include "pool/packing/ranks.h"
+#include "base/mutex.h"
+#include "controller/packing/ranking.h"
 
 namespace tranche::controller::packing {
 namespace {
 
-struct Relabelling {
-  std::string node;
-  std::optional<int> rank;
-};
-
-/// The highest ranks come first, since they decide where the next pods go.
-std::vector<Relabelling> relabellingsIn(const Caches& caches, const pool::Scheduling& chart) {
-  const std::vector<pool::GPUPool> pools = caches.poolSpecs();
-  const auto nodes = caches.nodes().items();
-  std::vector<const api::Node*> packed = pointersTo(nodes);
-  for (const api::Node*& node : packed) {
-    const pool::Scheduling scheduling = pool::schedulingOn(pools, node->metadata.labels, chart);
-    if (scheduling.placement != pool::Placement::kPack) node = nullptr;
-  }
-  const auto slices = caches.slices().items();
-  const dra::DeviceIndex devices(pointersTo(slices));
-  pool::NodeRanks ranks(packed, devices);
-  for (const auto& claim : caches.claims().items()) {
-    if (claim->allocation) ranks.hold(*claim->allocation);
-  }
-  std::vector<std::optional<int>> wanted(nodes.size());
-  for (const auto& [node, rank] : ranks.takeChanges()) wanted[node] = rank;
-
-  std::vector<Relabelling> relabellings;
-  for (std::size_t i = 0; i < nodes.size(); ++i) {
-    const api::ObjectMeta& node = nodes[i]->metadata;
-    const auto label = node.labels.find(pool::kRankLabel);
-    const bool isRight = label == node.labels.end()
-                             ? !wanted[i]
-                             : wanted[i] && label->second == std::to_string(*wanted[i]);
-    if (!isRight) relabellings.push_back({node.name, wanted[i]});
-  }
-  std::ranges::stable_sort(relabellings, std::greater(), &Relabelling::rank);
-  return relabellings;
+bool sameBasisOfRank(const cluster::Change<api::Node>& change) {
+  const auto basis = [](const api::Node& node) {
+    return std::tie(node.unschedulable, node.taints, node.allocatable);
+  };
+  return change.before && change.after && basis(*change.before) == basis(*change.after) &&
+         pool::sameButForRank(change.before->metadata.labels, change.after->metadata.labels);
 }
 
 class Ranker final : public Reconciler {
@@ -55,23 +27,34 @@ class Ranker final : public Reconciler {
       : Reconciler(replica),
         chart_(replica.options.defaults.scheduling),
         loop_(replica, {"ranks"}, [this](Round& round) { reconcile(round); }) {
-    loop_.watch(caches_.pools(), [](const auto& change) { return !sameSpec(change); });
-    loop_.watch(caches_.slices());
-    loop_.watch(caches_.nodes(), [](const auto& change) {
-      const auto basis = [](const api::Node& node) {
-        return std::tie(node.metadata.labels, node.unschedulable, node.taints, node.allocatable);
-      };
-      return !change.before || !change.after || basis(*change.before) != basis(*change.after);
+    const auto outdate = [this] {
+      outdated_ = true;
+      return true;
+    };
+    loop_.watch(caches_.pools(),
+                [outdate](const auto& change) { return !sameSpec(change) && outdate(); });
+    loop_.watch(caches_.slices(), [outdate](const auto&) { return outdate(); });
+    loop_.watch(caches_.nodes(), [outdate](const auto& change) {
+      if (!sameBasisOfRank(change)) return outdate();
+      return change.before->metadata.labels != change.after->metadata.labels;
     });
-    loop_.watch(caches_.claims(), [](const auto& change) {
-      const auto isAllocated = [](const auto& claim) { return claim && claim->allocation; };
-      return isAllocated(change.before) != isAllocated(change.after);
+    loop_.watch(caches_.claims(), [this](const auto& change) {
+      // Even one that holds the same is followed, or the ranking would keep its old copy alive.
+      const MutexLock lock(mutex_);
+      changedClaims_.emplace(change.object().metadata.ns, change.object().metadata.name);
+      return !sameHolding(change);
     });
+    // A round may have come before the subscriptions.
+    outdate();
+    loop_.wake();
   }
 
  private:
-  void reconcile(Round& round) const {
-    const auto write = [&](const Relabelling& each) {
+  void reconcile(Round& round) {
+    if (outdated_.exchange(false) || !ranking_) ranking_.emplace(caches_, chart_);
+    for (const Ranking::ClaimName& claim : takeChangedClaims()) ranking_->follow(claim);
+
+    const auto write = [&](const Ranking::Relabelling& each) {
       using document::Mapping;
       // It names no version, since a rank that is out of date does no harm and is soon put right.
       const document::Node value =
@@ -82,11 +65,20 @@ class Ranker final : public Reconciler {
                         Mapping{{"metadata", Mapping{{"labels", labels}}}}, round.call());
       if (!written) round.failed("cannot write the node's rank", each.node, written.error());
     };
-    const std::vector<Relabelling> relabellings = relabellingsIn(caches_, chart_);
+    const std::vector<Ranking::Relabelling> relabellings = ranking_->relabellings();
     writeUntil(Round::Clock::now() + std::chrono::milliseconds(250), round, relabellings, write);
   }
 
+  std::set<Ranking::ClaimName> takeChangedClaims() {
+    const MutexLock lock(mutex_);
+    return std::exchange(changedClaims_, {});
+  }
+
   const pool::Scheduling chart_;
+  std::optional<Ranking> ranking_;
+  std::atomic<bool> outdated_ = false;
+  Mutex mutex_;
+  std::set<Ranking::ClaimName> changedClaims_ ABSL_GUARDED_BY(mutex_);
   ReconcileLoop loop_;
 };
 
