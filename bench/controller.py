@@ -108,6 +108,10 @@ def first_node(plane: Any) -> str:
     return json.dumps(stored)
 
 
+def encoded(text: str) -> str:
+    return base64.b64encode(text.encode()).decode()
+
+
 def copy_node(model: str, name: str) -> None:
     """Straight into etcd, which is ten times as quick as through the API server."""
     text = model.replace(FIRST_NODE, name)
@@ -116,8 +120,7 @@ def copy_node(model: str, name: str) -> None:
     puts = []
     for obj in json.loads(text):
         key = f"/registry/{STORAGE[obj['kind']][1]}/{obj['metadata']['name']}"
-        put = {"key": key, "value": json.dumps(obj)}
-        puts.append({"requestPut": {k: base64.b64encode(v.encode()).decode() for k, v in put.items()}})
+        puts.append({"requestPut": {"key": encoded(key), "value": encoded(json.dumps(obj))}})
     urllib.request.urlopen(f"{ETCD}/v3/kv/txn", json.dumps({"success": puts}).encode()).close()
 
 

@@ -110,7 +110,8 @@ class Top(unittest.TestCase):
         busier = uneven[0]["status"]["devices"][1]
         busier["data"] = busier["data"] | {"use": busier["data"]["use"] | figures(8, 8)}
         suggested = {row["name"]: row["smallerRequests"] for row in top(young + uneven)}
-        self.assertEqual(suggested, {"young": [], "uneven": [{"claim": "uneven", "memory": "10Gi"}]})
+        self.assertEqual(suggested["young"], [])
+        self.assertEqual(suggested["uneven"], [{"claim": "uneven", "memory": "10Gi"}])
 
     def test_a_claim_that_no_pod_uses_is_all_waste(self):
         rows = table(holder("left", "gpu-0", memory="30Gi", pods=[]) + BUSY)
