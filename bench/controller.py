@@ -72,8 +72,8 @@ def create_pod(api: Any, name: str, memory: str, **spec: Any) -> tuple[Object, O
 def seat_pod(api: Any, node: str, seat: int) -> None:
     gpu, memory = SEATS[seat]
     pod, claim = create_pod(api, f"{node}-{seat}", memory, nodeName=node)
-    result = {"request": "gpu", "driver": GPU, "pool": node, "device": f"gpu-{gpu}"}
-    share = {"shareID": str(uuid.uuid4()), "consumedCapacity": {"memory": memory}}
+    result: Object = {"request": "gpu", "driver": GPU, "pool": node, "device": f"gpu-{gpu}"}
+    share: Object = {"shareID": str(uuid.uuid4()), "consumedCapacity": {"memory": memory}}
     this_pod = {key: pod["metadata"][key] for key in ("name", "uid")}
     status = {
         "allocation": {
