@@ -27,20 +27,12 @@ std::string affixesOf(const Node& spec) {
   return prefix.empty() && suffix.empty() ? "" : prefix + "*" + suffix;
 }
 
-bool isWithin(std::string_view folder, std::string_view path) {
-  return folder.empty() ||
-         (path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/'));
-}
-
 /// Flux's path starts at the top of the Git repository, which may lie above or below ours.
 std::optional<std::string> findFluxFolder(std::string_view path, const std::string& home,
                                           const Repository& repository) {
   const auto exists = [&](const std::string& folder) {
-    return std::ranges::any_of(repository.files(), [&](const File& file) {
-      std::string_view name = *file.name;
-      if (name.starts_with("./")) name.remove_prefix(2);
-      return isWithin(folder, name);
-    });
+    const auto [first, end] = repository.filesBelow(folder);
+    return first != end || repository.findFile(folder).has_value();
   };
   while (path.starts_with('/')) path.remove_prefix(1);
   std::string rest = pathFrom("", path);
@@ -99,7 +91,11 @@ Kustomizations::Kustomizations(const Repository& repository)
     for (const std::size_t owner : owners_[file]) link(owner, flux);
   }
   routes_.resize(all_.size());
-  for (std::size_t index = 0; index < all_.size(); ++index) findRoutes(index);
+  for (std::size_t index = 0; index < all_.size(); ++index) {
+    findRoutes(index);
+    if (!all_[index].isComponent) continue;
+    for (const std::size_t parent : all_[index].parents) all_[parent].components.push_back(index);
+  }
 }
 
 void Kustomizations::readKustomization(std::size_t index, const Repository& repository) {
@@ -163,9 +159,8 @@ void Kustomizations::readFlux(const Node& spec, std::size_t file, const Reposito
     return link(index, own->second);
   }
   // Flux makes one up, of all files and of the topmost kustomizations below.
-  for (std::size_t each = 0; each < repository.files().size(); ++each) {
+  for (auto [each, end] = repository.filesBelow(*folder); each < end; ++each) {
     const std::string place = folderOfFile(repository.files()[each]);
-    if (!isWithin(*folder, place)) continue;
     std::optional<std::size_t> topmost;
     for (std::string above = place; above.size() > folder->size(); above = folderOf(above)) {
       if (const auto found = byFolder_.find(above); found != byFolder_.end()) {

@@ -32,6 +32,7 @@ struct Kustomization {
   std::vector<std::size_t> files;  ///< Its resources.
   std::vector<KustomizePatch> patches;
   std::vector<std::size_t> parents;
+  std::vector<std::size_t> components;  ///< The Components that it includes.
 };
 
 /// One way in which a file or kustomization reaches a cluster.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "migrate/changes.h"
@@ -59,16 +60,15 @@ std::vector<const KustomizePatch*> patchesOn(const Route& route, const Object& o
   auto end =
       std::ranges::find_if(route.chain, [&](auto each) { return !kustomizations[each].file; });
   if (end != route.chain.end()) ++end;
-  const auto onRoute = [&](std::size_t each) {
-    return std::find(route.chain.begin(), end, each) != end;
-  };
+  std::set<std::size_t> patching(route.chain.begin(), end);
+  for (auto each = route.chain.begin(); each != end; ++each) {
+    const std::vector<std::size_t>& components = kustomizations[*each].components;
+    patching.insert(components.begin(), components.end());
+  }
 
   std::vector<const KustomizePatch*> patches;
-  for (std::size_t index = 0; index < kustomizations.all().size(); ++index) {
-    const Kustomization& each = kustomizations[index];
-    if (!onRoute(index) && !(each.isComponent && std::ranges::any_of(each.parents, onRoute)))
-      continue;
-    for (const KustomizePatch& patch : each.patches) {
+  for (const std::size_t index : patching) {
+    for (const KustomizePatch& patch : kustomizations[index].patches) {
       if (targets(patch, object)) patches.push_back(&patch);
     }
   }

@@ -71,17 +71,24 @@ Repository::Repository(std::vector<Source> sources, std::string defaultNamespace
   for (auto& [path, source] : byPath) {
     const bool isTemplate = isChartTemplate(path, byPath);
     files_.push_back(readSource(std::move(source), isTemplate));
+    paths_.push_back(path);
   }
   kustomizations_ = std::make_shared<const Kustomizations>(*this);
   index();
 }
 
 std::optional<std::size_t> Repository::findFile(std::string_view path) const {
-  const auto normal = [](const File& file) { return pathFrom("", *file.name); };
   const std::string wanted = pathFrom("", path);
-  const auto found = std::ranges::lower_bound(files_, wanted, {}, normal);
-  if (found == files_.end() || normal(*found) != wanted) return std::nullopt;
-  return found - files_.begin();
+  const auto found = std::ranges::lower_bound(paths_, wanted);
+  if (found == paths_.end() || *found != wanted) return std::nullopt;
+  return found - paths_.begin();
+}
+
+std::pair<std::size_t, std::size_t> Repository::filesBelow(const std::string& folder) const {
+  const std::string prefix = folder.empty() ? "" : folder + "/";
+  const auto start = [&](std::string_view path) { return path.substr(0, prefix.size()); };
+  const auto found = std::ranges::equal_range(paths_, std::string_view(prefix), {}, start);
+  return {found.begin() - paths_.begin(), found.end() - paths_.begin()};
 }
 
 void Repository::update(

@@ -80,6 +80,8 @@ class Repository {
   const std::vector<File>& files() const { return files_; }
   const std::vector<Object>& objects() const { return objects_; }
   std::optional<std::size_t> findFile(std::string_view path) const;
+  /// The first of the files at any depth below a folder, and the end of them. They are adjacent.
+  std::pair<std::size_t, std::size_t> filesBelow(const std::string& folder) const;
   const Kustomizations& kustomizations() const { return *kustomizations_; }
   const std::string& defaultNamespace() const { return defaultNamespace_; }
 
@@ -91,6 +93,7 @@ class Repository {
   void addObjects(Object object);
 
   std::vector<File> files_;
+  std::vector<std::string> paths_;  ///< Of the files, with "." and ".." resolved.
   std::vector<Object> objects_;
   std::string defaultNamespace_;
   std::shared_ptr<const Kustomizations> kustomizations_;

@@ -1,7 +1,9 @@
 #include "migrate/helm/values.h"
 
 #include <algorithm>
+#include <map>
 #include <optional>
+#include <set>
 #include <span>
 
 #include "base/text.h"
@@ -16,22 +18,27 @@ using document::Member;
 using document::Node;
 using document::Path;
 
-/// The releases whose `valuesFrom` names what a kustomization generates from this file.
-std::vector<const Object*> releasesThatRead(const Object& file, const Repository& repository) {
-  std::vector<const Object*> releases;
+/// By file, the releases whose `valuesFrom` names what a kustomization generates from it.
+api::ByName<std::vector<const Object*>> releasesByValuesFile(const Repository& repository) {
+  std::map<std::string_view, std::set<const Object*>> releasesBySource;
+  for (const Object& release : repository.objects()) {
+    if (!isRelease(release)) continue;
+    for (const Node& source : release["spec"]["valuesFrom"].items()) {
+      releasesBySource[source["name"].text()].insert(&release);
+    }
+  }
+  api::ByName<std::vector<const Object*>> releases;
   for (const Object& kustomization : repository.objects()) {
     for (const char* key : {"configMapGenerator", "secretGenerator"}) {
       for (const Node& generator : kustomization[key].items()) {
         const std::string folder = folderOf(*kustomization.fileName);
-        const bool fromFile = std::ranges::any_of(generator["files"].items(), [&](const Node& one) {
-          return pathFrom(folder, one.text().substr(one.text().find('=') + 1)) == *file.fileName;
-        });
-        if (!fromFile) continue;
-        for (const Object& release : repository.objects()) {
-          if (isRelease(release) && commonFolder(folder, folderOf(*release.fileName)) == folder &&
-              readsValuesFrom(release, generator["name"].text())) {
-            releases.push_back(&release);
-          }
+        std::set<std::string> files;
+        for (const Node& one : generator["files"].items()) {
+          files.insert(pathFrom(folder, one.text().substr(one.text().find('=') + 1)));
+        }
+        for (const Object* release : releasesBySource[generator["name"].text()]) {
+          if (commonFolder(folder, folderOf(*release->fileName)) != folder) continue;
+          for (const std::string& file : files) releases[file].push_back(release);
         }
       }
     }
@@ -67,12 +74,13 @@ bool readsValuesFrom(const Object& release, std::string_view name) {
 
 std::vector<Values> findValues(const Repository& repository) {
   std::vector<Values> found;
+  api::ByName<std::vector<const Object*>> releases = releasesByValuesFile(repository);
   for (const Object& object : repository.objects()) {
     if (isRelease(object)) {
       found.push_back({&object, Path{"spec", "values"}, &object["spec"]["values"], &object,
                        namespaceOfPods(object)});
     } else if (object.kind.empty() || object.apiVersion.empty()) {
-      const std::vector<const Object*> readers = releasesThatRead(object, repository);
+      const std::vector<const Object*>& readers = releases[*object.fileName];
       const Object* release = readers.size() == 1 ? readers.front() : nullptr;
       found.push_back({&object,
                        {},

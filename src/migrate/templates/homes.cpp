@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
+#include <map>
 
 #include "api/encode.h"
 #include "base/text.h"
@@ -49,46 +51,68 @@ class HomeFinder {
  public:
   HomeFinder(std::vector<TemplateNeed> needs, std::set<Destination> provided,
              const Repository& repository)
-      : unmet_(std::move(needs)), provided_(std::move(provided)), repository_(repository) {}
+      : needs_(std::move(needs)), provided_(std::move(provided)), repository_(repository) {
+    for (const TemplateNeed& need : needs_) {
+      Unmet& unmet = unmet_[need.destination];
+      unmet.needs.push_back(&need);
+      for (const std::size_t index : need.route.chain) ++unmet.usersBelow[index];
+    }
+  }
 
   void run(std::vector<Support>& supports) {
-    while (true) {
-      std::erase_if(unmet_, [&](const auto& need) { return provided_.contains(need.destination); });
-      if (unmet_.empty()) return;
-      const TemplateNeed& need = unmet_.front();
-      const std::optional<Home> home = need.route.chain.empty() ? looseHome() : bestHome();
+    for (const TemplateNeed& need : needs_) {
+      if (provided_.contains(need.destination)) continue;
+      const std::optional<Home> home = need.route.chain.empty() ? looseHome(need) : bestHome(need);
       if (!home) {
         supports.push_back(
             {fail(fmt::format("none of its kustomizations can put a template in namespace {}",
                               printable(need.destination.ns))),
              {need.change}});
-        unmet_.erase(unmet_.begin());
+        Unmet& unmet = unmet_.at(need.destination);
+        unmet.needs.pop_front();
+        for (const std::size_t index : need.route.chain) --unmet.usersBelow[index];
         continue;
       }
-      supports.push_back(supportOf(*home));
+      supports.push_back(supportOf(*home, need));
       provided_.insert(home->destinations.begin(), home->destinations.end());
     }
   }
 
  private:
+  /// The needs with one destination that have not been given up, in order.
+  struct Unmet {
+    std::deque<const TemplateNeed*> needs;
+    std::map<std::size_t, std::size_t> usersBelow;  ///< By kustomization.
+  };
+
   struct Home {
     Addition addition;
     std::string ns;
     std::set<Destination> destinations;
   };
 
+  /// The needs that it would meet, in order.
+  std::vector<const TemplateNeed*> needsMetBy(const Home& home) const {
+    std::vector<const TemplateNeed*> needs;
+    for (const Destination& destination : home.destinations) {
+      const auto unmet = unmet_.find(destination);
+      if (unmet != unmet_.end()) std::ranges::copy(unmet->second.needs, std::back_inserter(needs));
+    }
+    std::ranges::sort(needs);
+    return needs;
+  }
+
   /// A manifest that can be applied without the template. A file of Helm values gets its own note.
   const Object* findUserApartFrom(const Home& home) const {
-    for (const TemplateNeed& need : unmet_) {
-      const bool loose = need.route.chain.empty() && !need.user->kind.empty();
-      const bool sameFile = home.addition.before && need.user->file == home.addition.beside;
-      if (loose && !sameFile && home.destinations.contains(need.destination)) return need.user;
+    for (const TemplateNeed* need : needsMetBy(home)) {
+      const bool loose = need->route.chain.empty() && !need->user->kind.empty();
+      const bool sameFile = home.addition.before && need->user->file == home.addition.beside;
+      if (loose && !sameFile) return need->user;
     }
     return nullptr;
   }
 
-  Support supportOf(Home home) const {
-    const TemplateNeed& first = unmet_.front();
+  Support supportOf(Home home, const TemplateNeed& first) const {
     const File& beside = repository_.files()[home.addition.beside];
     Change change(*first.user);
     const std::string& name = first.wanted->metadata.name;
@@ -105,23 +129,19 @@ class HomeFinder {
     home.addition.content = manifestOfTemplate(*first.wanted, home.ns);
     change.additions.push_back(std::move(home.addition));
     Support support{std::move(change)};
-    for (const TemplateNeed& need : unmet_) {
-      if (home.destinations.contains(need.destination)) support.neededBy.insert(need.change);
-    }
+    for (const TemplateNeed* need : needsMetBy(home)) support.neededBy.insert(need->change);
     return support;
   }
 
   /// In the file of its users if they have only one, and else in a new file above them all.
-  Home looseHome() const {
-    const TemplateNeed& first = unmet_.front();
+  Home looseHome(const TemplateNeed& first) const {
     const File& file = repository_.files()[first.user->file];
     const std::string ownFolder = folderOf(*file.name);
     std::string folder = ownFolder;
     bool oneFile = true;
-    for (const TemplateNeed& need : unmet_) {
-      if (need.destination != first.destination) continue;
-      folder = commonFolder(folder, folderOf(*need.user->fileName));
-      oneFile = oneFile && need.user->file == first.user->file;
+    for (const TemplateNeed* need : unmet_.at(first.destination).needs) {
+      folder = commonFolder(folder, folderOf(*need->user->fileName));
+      oneFile = oneFile && need->user->file == first.user->file;
     }
     if (commonFolder(folder, file.root) != file.root) folder = ownFolder;
 
@@ -167,23 +187,24 @@ class HomeFinder {
 
   /// Of the kustomizations that build a user with the first one's destination: the one that serves
   /// the most builds, as a base does; then the one above the most users; then the innermost.
-  std::optional<Home> bestHome() const {
+  std::optional<Home> bestHome(const TemplateNeed& first) const {
     std::optional<Home> best;
     std::pair<std::size_t, std::size_t> bestScore;
     std::set<std::size_t> tried;
-    for (const TemplateNeed& need : unmet_) {
-      if (need.destination != unmet_.front().destination) continue;
-      for (const std::size_t index : need.route.chain) {
-        std::optional<Home> home = tried.insert(index).second ? homeIn(index, need) : std::nullopt;
+    for (const TemplateNeed* need : unmet_.at(first.destination).needs) {
+      for (const std::size_t index : need->route.chain) {
+        std::optional<Home> home = tried.insert(index).second ? homeIn(index, *need) : std::nullopt;
         if (!home) continue;
-        std::set<Destination> served;
+        std::size_t served = 0;
         std::size_t users = 0;
-        for (const TemplateNeed& other : unmet_) {
-          if (!home->destinations.contains(other.destination)) continue;
-          served.insert(other.destination);
-          if (std::ranges::count(other.route.chain, index) > 0) ++users;
+        for (const Destination& destination : home->destinations) {
+          const auto unmet = unmet_.find(destination);
+          if (unmet == unmet_.end() || unmet->second.needs.empty()) continue;
+          ++served;
+          const auto below = unmet->second.usersBelow.find(index);
+          if (below != unmet->second.usersBelow.end()) users += below->second;
         }
-        if (const std::pair score(served.size(), users); score > bestScore) {
+        if (const std::pair score(served, users); score > bestScore) {
           bestScore = score;
           best = std::move(home);
         }
@@ -192,7 +213,8 @@ class HomeFinder {
     return best;
   }
 
-  std::vector<TemplateNeed> unmet_;
+  const std::vector<TemplateNeed> needs_;
+  std::map<Destination, Unmet> unmet_;
   std::set<Destination> provided_;
   const Repository& repository_;
 };
