@@ -8,10 +8,11 @@ namespace {
 /// Past this, judging every node again costs no more than finding those that changed.
 constexpr std::size_t kChangesPerNodeWorthReading = 16;
 
-/// A node's labels and taints do not change with what runs on it.
+/// A node's labels and taints do not change with what runs on it. A trial may lift its cordon.
 bool isPermanent(const NodeResult& result) {
   const auto* why = std::get_if<Rejection>(&result.answer);
-  return why != nullptr && why->kind <= Rejection::Kind::kNodeAffinity;
+  return why != nullptr && why->kind != Rejection::Kind::kCordoned &&
+         why->kind <= Rejection::Kind::kNodeAffinity;
 }
 
 }  // namespace

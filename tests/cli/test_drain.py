@@ -1,5 +1,6 @@
 """`tranche plan --drain`. tests/controller_server compares it with `kubectl drain`."""
 
+import itertools
 import json
 import unittest
 
@@ -61,6 +62,14 @@ class Drain(unittest.TestCase):
         self.assertEqual(errors(result), [("cannot-lose-node", "Node/l4-1")])
         for node, status in ("l4-1", 1), ("l4-2", 0), ("l4-3", 0):
             drain("l4:2 2xl4", pods, node, expect=status)
+
+    def test_each_may_move_pods_to_a_node_that_it_has_tried_before(self):
+        # Every node has room for one more pod, and holds as many as there are other nodes.
+        for nodes in 3, 18:
+            pods = []
+            for node, gpu in itertools.product(range(1, nodes + 1), range(nodes - 1)):
+                pods += running(f"app-{node}-{gpu}", f"gpu-{gpu}", node=f"l4-{node}")
+            self.assertEqual(errors(drain(f"{nodes}xl4:{nodes}", pods, "each", expect=0)), [])
 
     def test_an_unknown_node_or_gpu(self):
         self.assertIn("did you mean l4-1?", drain("l4", [], "l4-11", expect=2))
