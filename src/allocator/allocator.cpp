@@ -132,4 +132,8 @@ NodeDevices Allocator::devicesOn(const api::Node& node) {
   return nodeDevices;
 }
 
+const NodeView& Allocator::viewOf(const api::Node& node) { return state_->views.of(node.metadata); }
+
+dra::Selectors& Allocator::selectors() { return state_->inventory.selectors(); }
+
 }  // namespace tranche::allocator

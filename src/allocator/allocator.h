@@ -15,7 +15,13 @@
 #include "api/resource_slice.h"
 #include "dra/device.h"
 
+namespace tranche::dra {
+class Selectors;
+}
+
 namespace tranche::allocator {
+
+struct NodeView;
 
 struct Options {
   /// A step is about the work of looking at one device.
@@ -70,6 +76,9 @@ class Allocator {
 
   /// For explaining an answer, together with the tests in capacity.h and device.h.
   NodeDevices devicesOn(const api::Node& node);
+  /// What the search sees of the node, and the cache that knows those devices. For shortcuts.
+  const NodeView& viewOf(const api::Node& node);
+  dra::Selectors& selectors();
 
  private:
   struct State;

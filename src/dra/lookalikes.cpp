@@ -6,12 +6,6 @@
 namespace tranche::dra {
 namespace {
 
-bool identifiesDevice(std::string_view attribute) {
-  constexpr std::array<std::string_view, 5> kEndings{"uuid", "UUID", "BusID", "pcieRoot",
-                                                     "numaNode"};
-  return std::ranges::any_of(kEndings, [&](auto ending) { return attribute.ends_with(ending); });
-}
-
 /// Appends values so that no two sequences of them give the same text.
 struct LookWriter {
   std::string& look;
@@ -53,9 +47,16 @@ struct LookWriter {
 
 }  // namespace
 
-void describeLook(const PublishedDevice& device, const cel::Names* names, std::string& look) {
-  const auto isNamed = [names](std::string_view name) {
-    return names->contains(name.substr(name.find('/') + 1));
+bool identifiesDevice(std::string_view attribute) {
+  constexpr std::array<std::string_view, 5> kEndings{"uuid", "UUID", "BusID", "pcieRoot",
+                                                     "numaNode"};
+  return std::ranges::any_of(kEndings, [&](auto ending) { return attribute.ends_with(ending); });
+}
+
+void describeLook(const PublishedDevice& device, const cel::Names* names, std::string& look,
+                  const cel::Names& masked) {
+  const auto isIn = [](const cel::Names& set, std::string_view name) {
+    return set.contains(name.substr(name.find('/') + 1));
   };
   const LookWriter write{look};
   look = {device.device->allowMultipleAllocations ? '+' : '-',
@@ -66,13 +67,18 @@ void describeLook(const PublishedDevice& device, const cel::Names* names, std::s
     const bool harmless = std::holds_alternative<std::string>(value) ||
                           std::holds_alternative<std::int64_t>(value) ||
                           std::holds_alternative<bool>(value);
-    if (names && harmless && !isNamed(name)) continue;
+    if (names && harmless && !isIn(*names, name)) continue;
     look += static_cast<char>(value.index());
     write(name);
-    if (names || !harmless || !identifiesDevice(name)) std::visit(write, value);
+    const auto* text = std::get_if<std::string>(&value);
+    if (text && !masked.empty() && isIn(masked, name)) {
+      write(std::ssize(*text));  // The cost of a comparison depends on it.
+    } else if (names || !harmless || !identifiesDevice(name)) {
+      std::visit(write, value);
+    }
   }
   for (const auto& [name, capacity] : device.device->capacity) {
-    if (names && !isNamed(name)) continue;
+    if (names && !isIn(*names, name)) continue;
     look += 'c';
     write(name);
     write(capacity.value);

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "cel/names_read.h"
@@ -11,9 +12,13 @@
 // those that look alike. A device's look is a text that is equal only for such devices.
 namespace tranche::dra {
 
+/// Whether it says which device of its kind this is, as the UUID and the PCI address do.
+bool identifiesDevice(std::string_view attribute);
+
 /// Sets `look` from the attributes and capacities in `names`. Without `names` it takes all but the
-/// attributes that say which device of its kind this is, such as the UUID and the PCI address.
-void describeLook(const PublishedDevice& device, const cel::Names* names, std::string& look);
+/// attributes that identify the device. Of the strings in `masked` it takes only the length.
+void describeLook(const PublishedDevice& device, const cel::Names* names, std::string& look,
+                  const cel::Names& masked = {});
 
 /// False only if the selector gives one answer for all devices whose look without `names` is equal.
 bool mayTellApart(const cel::Selector& selector);

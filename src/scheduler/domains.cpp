@@ -1,7 +1,6 @@
 #include "scheduler/domains.h"
 
 #include <algorithm>
-#include <string_view>
 #include <utility>
 
 namespace tranche::scheduler {
@@ -13,12 +12,11 @@ constexpr std::size_t kMaxNodesInList = 32;
 
 Domains::Domains(std::span<const api::Node> nodes, std::string topologyKey)
     : topologyKey_(std::move(topologyKey)), domainOf_(nodes.size()) {
-  std::unordered_map<std::string_view, std::uint32_t> byValue;
   for (std::size_t node = 0; node < nodes.size(); ++node) {
     const api::Labels& labels = nodes[node].metadata.labels;
     const auto label = labels.find(topologyKey_);
     if (label == labels.end()) continue;
-    const auto [entry, isNew] = byValue.try_emplace(label->second, domains_.size());
+    const auto [entry, isNew] = byValue_.try_emplace(label->second, domains_.size());
     if (isNew) domains_.emplace_back();
     domains_[entry->second].list.push_back(node);
     domainOf_[node] = entry->second;
@@ -35,6 +33,11 @@ Domains::Domains(std::span<const api::Node> nodes, std::string topologyKey)
     NodeSet& set = domain.set.emplace();
     for (const std::size_t node : std::exchange(domain.list, {})) set.insert(node);
   }
+}
+
+std::optional<std::uint32_t> Domains::find(const std::string& value) const {
+  const auto found = byValue_.find(value);
+  return found == byValue_.end() ? std::nullopt : std::optional(found->second);
 }
 
 std::size_t Domains::countAmong(const NodeSet& nodes) const {

@@ -23,6 +23,8 @@ class Domains {
   /// The nodes that have the label.
   const NodeSet& labelled() const { return labelled_; }
   std::optional<std::uint32_t> domainOf(std::size_t node) const { return domainOf_[node]; }
+  /// The domain whose nodes have this value of the label.
+  std::optional<std::uint32_t> find(const std::string& value) const;
   /// How many domains have one of these nodes.
   std::size_t countAmong(const NodeSet& nodes) const;
 
@@ -38,6 +40,7 @@ class Domains {
 
   std::string topologyKey_;
   std::vector<Domain> domains_;
+  std::unordered_map<std::string, std::uint32_t> byValue_;
   std::vector<std::optional<std::uint32_t>> domainOf_;
   NodeSet labelled_;
   NodeSet alone_;                      ///< The nodes that have a domain to themselves.

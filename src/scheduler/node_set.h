@@ -21,6 +21,12 @@ class NodeSet {
     return set;
   }
 
+  static NodeSet only(std::size_t node) {
+    NodeSet set;
+    set.insert(node);
+    return set;
+  }
+
   void insert(std::size_t node) {
     if (node / kWordBits >= words_.size()) words_.resize(node / kWordBits + 1);
     words_[node / kWordBits] |= bitOf(node);
@@ -40,6 +46,15 @@ class NodeSet {
     std::size_t count = 0;
     for (const std::uint64_t word : words_) count += word == 0 ? 0 : std::popcount(word);
     return count;
+  }
+
+  /// Whether it costs less to look at each member than to keep or share results for all nodes.
+  bool isFew() const {
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < words_.size() && count <= kFew; ++i) {
+      if (words_[i] != 0) count += std::popcount(words_[i]);
+    }
+    return count <= kFew;
   }
 
   /// The first member that is not below `node`.
@@ -95,6 +110,7 @@ class NodeSet {
   }
 
  private:
+  static constexpr std::size_t kFew = 16;
   static constexpr std::size_t kWordBits = 64;
   static std::uint64_t bitOf(std::size_t node) { return std::uint64_t{1} << node % kWordBits; }
   std::uint64_t wordAt(std::size_t i) const { return i < words_.size() ? words_[i] : 0; }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "scheduler/candidates.h"
+#include "scheduler/plugins/room_index.h"
 #include "scheduler/snapshot.h"
 #include "scheduler/tie_breaker.h"
 
@@ -62,11 +63,17 @@ class Scheduler {
 
  private:
   Candidates& candidatesFor(const Demand& demand);
-  Ranking rankOnce(const Demand& demand) const;
-  std::optional<Fit> obviousFit(const PodInfo& pod, const Demand& demand, const NodeSet& excluded);
+  Ranking rankOnce(const Demand& demand, const NodeSet& nodes) const;
+  std::optional<Attempt> obviousAttempt(const PodInfo& pod, const Demand& demand,
+                                        Exclusions exclusions);
+  std::optional<Fit> firstFit(const Demand& demand, const Offer& offer, const Ranking& ranking,
+                              ScoredNodes feasible);
+  std::optional<Fit> chooseFit(const PodInfo& pod, const Demand& demand, const Ranking& ranking,
+                               const NodeSet& feasible);
 
   Snapshot snapshot_;
   DeviceAllocator devices_{snapshot_};
+  RoomIndex rooms_{snapshot_, devices_};
   TieBreaker tieBreaker_;
   std::map<Demand, Candidates> candidates_;
   std::size_t resultsKept_ = 0;

@@ -81,6 +81,16 @@ const Domains& Topology::domainsOf(const std::string& topologyKey) {
   return domains_.try_emplace(topologyKey, snapshot_.cluster().nodes, topologyKey).first->second;
 }
 
+NodeSet Topology::mayHaveLabel(const std::string& key, std::span<const std::string> values) {
+  if (changingLabels_.contains(key)) return allNodes_;
+  const Domains& domains = domainsOf(key);
+  NodeSet nodes;
+  for (const std::string& value : values) {
+    if (const auto domain = domains.find(value)) domains.insertInto(nodes, *domain);
+  }
+  return nodes;
+}
+
 const NodeSet& Topology::nodesWhere(const std::string& name,
                                     const std::function<bool(const api::Node&)>& test) {
   const NodeSet*& known = nodeSetsByName_[name];

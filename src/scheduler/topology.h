@@ -6,6 +6,8 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -40,6 +42,10 @@ class Topology {
 
   const NodeSet& allNodes() const { return allNodes_; }
   const Domains& domainsOf(const std::string& topologyKey);
+  /// The nodes whose label has one of these values, or all nodes if that label may change.
+  NodeSet mayHaveLabel(const std::string& key, std::span<const std::string> values);
+  /// Says that this label, unlike the others, changes while pods are placed.
+  void expectChanges(std::string key) { changingLabels_.insert(std::move(key)); }
   /// The nodes that pass `test`, which runs only the first time that `name` is given. Equal sets
   /// have one address.
   const NodeSet& nodesWhere(const std::string& name,
@@ -79,6 +85,7 @@ class Topology {
   NodeSet allNodes_;
   NamespaceLabels namespaces_;
   std::map<std::string, Domains> domains_;
+  std::set<std::string> changingLabels_;
   std::deque<NodeSet> nodeSets_;
   std::unordered_map<std::string, const NodeSet*> nodeSetsByName_;
 

@@ -52,6 +52,26 @@ TEST(Lookalikes, KnowWhichNamesASelectorReads) {
   }
 }
 
+TEST(Lookalikes, KnowWhichNamesASelectorOnlyComparesWithStrings) {
+  constexpr auto kComparisons = std::to_array<Reads>({
+      {"device.attributes['x.io'].a == '1' || '2' != device.attributes['y.io']['a']", "a=1,2"},
+      {"has(device.attributes['x.io'].a) && device.attributes['x.io'].a in ['1', '2']", "a=1,2"},
+      {"cel.bind(x, device.attributes['x.io'], x.?a.orValue('') == '1' && x.b == 1)", "a=1"},
+      {"cel.bind(x, device.attributes['x.io'], x.a == '1' || x.a.startsWith('2'))", ""},
+      {"cel.bind(x, device.attributes['x.io'], x.a == '1' || x.a == x.b)", ""},
+      {"cel.bind(x, device.attributes['x.io'], x.a == '1' || size(x) == 2)", ""},
+      {"device.attributes['x.io'].a in [1, 2]", ""},
+      {"device.attributes['x.io'].a < '1'", ""},
+  });
+  for (const Reads& reads : kComparisons) {
+    std::string found;
+    for (const auto& [name, texts] : cel::namesOnlyCompared(selectorOf(reads))) {
+      found += name + "=" + join(std::vector(texts.begin(), texts.end()), ",");
+    }
+    EXPECT_EQ(found, reads.names) << reads.expression;
+  }
+}
+
 TEST(Lookalikes, RecallOnlyWhatTheSelectorWouldAnswer) {
   const std::array<api::DeviceAttribute, 7> values{true,
                                                    std::int64_t{1},

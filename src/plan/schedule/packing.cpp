@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pool/packing/steering.h"
+#include "scheduler/topology.h"
 
 namespace tranche::plan {
 namespace {
@@ -53,6 +54,7 @@ RankLabels::RankLabels(Cluster& cluster, scheduler::Snapshot& snapshot)
     if (isPacked(served)) packed[*node] = &cluster.nodes[*node];
   }
   if (std::ranges::none_of(cluster.scheduling, isPacked)) return;
+  snapshot.topology().expectChanges(std::string(pool::kRankLabel));
   ranks_.emplace(packed, devices_.emplace(std::span<const api::ResourceSlice>(cluster.slices)));
   for (const Claim& claim : cluster.claims) {
     if (claim.allocation) ranks_->hold(*claim.allocation);

@@ -51,7 +51,7 @@ class DeviceAllocator {
   void deallocate(const api::AllocationResult& allocation);
 
   /// See PlainDemands.
-  bool isPlain(const Demand& demand) { return plainDemands_.contains(demand); }
+  const Offer* offerFor(const Demand& demand) { return plainDemands_.offerFor(demand); }
   /// The nodes that are known to have no device for a plain demand. The caller adds to the set, and
   /// a node leaves it when a device is deallocated there.
   NodeSet& exhausted(const Demand& demand) { return exhausted_[demand.unallocated.front()]; }

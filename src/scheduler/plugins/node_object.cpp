@@ -4,6 +4,7 @@
 
 #include "api/matching.h"
 #include "scheduler/plugins/plugins.h"
+#include "scheduler/topology.h"
 
 namespace tranche::scheduler {
 namespace {
@@ -19,6 +20,23 @@ const api::Labels::value_type* missingLabel(const api::PodSpec& pod, const api::
 
 bool matchesRequiredAffinity(const api::PodSpec& pod, const api::ObjectMeta& node) {
   return !pod.requiredNodeAffinity || api::matches(*pod.requiredNodeAffinity, node);
+}
+
+NodeSet mayMatchTerm(const api::NodeSelectorTerm& term, Snapshot& snapshot) {
+  using enum api::Requirement::Operator;
+  NodeSet nodes = snapshot.topology().allNodes();
+  for (const api::Requirement& test : term.matchExpressions) {
+    if (test.op == kIn) nodes &= snapshot.topology().mayHaveLabel(test.key, test.values);
+  }
+  for (const api::Requirement& test : term.matchFields) {
+    if (test.op != kIn) continue;
+    NodeSet named;
+    for (const std::string& name : test.values) {
+      if (const auto node = snapshot.findNode(name)) named.insert(*node);
+    }
+    nodes &= named;
+  }
+  return nodes;
 }
 
 }  // namespace
@@ -57,6 +75,21 @@ int taint_toleration::score(const ScoreInput& input) {
 
 bool node_affinity::matches(const api::PodSpec& pod, const api::ObjectMeta& node) {
   return missingLabel(pod, node) == nullptr && matchesRequiredAffinity(pod, node);
+}
+
+NodeSet node_affinity::mayMatch(const api::PodSpec& pod, Snapshot& snapshot) {
+  NodeSet nodes;
+  if (pod.requiredNodeAffinity) {
+    for (const api::NodeSelectorTerm& term : pod.requiredNodeAffinity->nodeSelectorTerms) {
+      nodes |= mayMatchTerm(term, snapshot);
+    }
+  } else {
+    nodes = snapshot.topology().allNodes();
+  }
+  for (const auto& [key, value] : pod.nodeSelector) {
+    nodes &= snapshot.topology().mayHaveLabel(key, {&value, 1});
+  }
+  return nodes;
 }
 
 std::optional<Rejection> node_affinity::filter(const api::PodSpec& pod, const api::Node& node) {
