@@ -149,7 +149,7 @@ std::optional<Attempt> Scheduler::obviousAttempt(const PodInfo& pod, const Deman
     return candidates;
   };
   // Keeping results pays only from the second pod of a shape, and many have no second.
-  const NodeSet possible = node_affinity::mayMatch(*demand.shape->spec, snapshot_);
+  const NodeSet possible = node_affinity::mayMatch(*demand.shape->spec, snapshot_.topology());
   std::optional<Ranking> once;
   const bool isFirst = shapesRanked_.insert(demand.shape).second;
   if (isFirst || possible.isFew()) once = rankOnce(withoutClaim, possible);

@@ -91,16 +91,29 @@ NodeSet Topology::mayHaveLabel(const std::string& key, std::span<const std::stri
   return nodes;
 }
 
-const NodeSet& Topology::nodesWhere(const std::string& name,
+NodeSet Topology::nodesNamed(std::span<const std::string> names) const {
+  NodeSet nodes;
+  for (const std::string& name : names) {
+    if (const auto node = snapshot_.findNode(name)) nodes.insert(*node);
+  }
+  return nodes;
+}
+
+const NodeSet& Topology::nodesWhere(const std::string& name, const NodeSet& among,
                                     const std::function<bool(const api::Node&)>& test) {
   const NodeSet*& known = nodeSetsByName_[name];
   if (known != nullptr) return *known;
   NodeSet nodes;
-  for (std::size_t node = 0; node < snapshot_.size(); ++node) {
-    if (test(snapshot_.cluster().nodes[node])) nodes.insert(node);
+  std::size_t hash = 0;
+  for (const std::size_t node : among.members()) {
+    if (!test(snapshot_.cluster().nodes[node])) continue;
+    nodes.insert(node);
+    hash = hash * 1'000'003 + node;
   }
-  const auto same = std::ranges::find(nodeSets_, nodes);
-  return *(known = same != nodeSets_.end() ? &*same : &nodeSets_.emplace_back(std::move(nodes)));
+  for (auto [it, end] = nodeSets_.equal_range(hash); it != end; ++it) {
+    if (it->second == nodes) return *(known = &it->second);
+  }
+  return *(known = &nodeSets_.emplace(hash, std::move(nodes))->second);
 }
 
 bool Topology::matches(const PodSelector& selector, const PodInfo& pod) const {

@@ -44,11 +44,12 @@ class Topology {
   const Domains& domainsOf(const std::string& topologyKey);
   /// The nodes whose label has one of these values, or all nodes if that label may change.
   NodeSet mayHaveLabel(const std::string& key, std::span<const std::string> values);
+  NodeSet nodesNamed(std::span<const std::string> names) const;
   /// Says that this label, unlike the others, changes while pods are placed.
   void expectChanges(std::string key) { changingLabels_.insert(std::move(key)); }
-  /// The nodes that pass `test`, which runs only the first time that `name` is given. Equal sets
-  /// have one address.
-  const NodeSet& nodesWhere(const std::string& name,
+  /// Those of `among` that pass `test`, which runs only the first time that `name` is given. Equal
+  /// sets have one address.
+  const NodeSet& nodesWhere(const std::string& name, const NodeSet& among,
                             const std::function<bool(const api::Node&)>& test);
 
   bool matches(const PodSelector& selector, const PodInfo& pod) const;
@@ -86,7 +87,7 @@ class Topology {
   NamespaceLabels namespaces_;
   std::map<std::string, Domains> domains_;
   std::set<std::string> changingLabels_;
-  std::deque<NodeSet> nodeSets_;
+  std::unordered_multimap<std::size_t, NodeSet> nodeSets_;  ///< By a hash of their members.
   std::unordered_map<std::string, const NodeSet*> nodeSetsByName_;
 
   /// Pods are indexed only once there is a counter, which many plans never have.

@@ -22,19 +22,14 @@ bool matchesRequiredAffinity(const api::PodSpec& pod, const api::ObjectMeta& nod
   return !pod.requiredNodeAffinity || api::matches(*pod.requiredNodeAffinity, node);
 }
 
-NodeSet mayMatchTerm(const api::NodeSelectorTerm& term, Snapshot& snapshot) {
+NodeSet mayMatchTerm(const api::NodeSelectorTerm& term, Topology& topology) {
   using enum api::Requirement::Operator;
-  NodeSet nodes = snapshot.topology().allNodes();
+  NodeSet nodes = topology.allNodes();
   for (const api::Requirement& test : term.matchExpressions) {
-    if (test.op == kIn) nodes &= snapshot.topology().mayHaveLabel(test.key, test.values);
+    if (test.op == kIn) nodes &= topology.mayHaveLabel(test.key, test.values);
   }
   for (const api::Requirement& test : term.matchFields) {
-    if (test.op != kIn) continue;
-    NodeSet named;
-    for (const std::string& name : test.values) {
-      if (const auto node = snapshot.findNode(name)) named.insert(*node);
-    }
-    nodes &= named;
+    if (test.op == kIn) nodes &= topology.nodesNamed(test.values);
   }
   return nodes;
 }
@@ -77,17 +72,17 @@ bool node_affinity::matches(const api::PodSpec& pod, const api::ObjectMeta& node
   return missingLabel(pod, node) == nullptr && matchesRequiredAffinity(pod, node);
 }
 
-NodeSet node_affinity::mayMatch(const api::PodSpec& pod, Snapshot& snapshot) {
+NodeSet node_affinity::mayMatch(const api::PodSpec& pod, Topology& topology) {
   NodeSet nodes;
   if (pod.requiredNodeAffinity) {
     for (const api::NodeSelectorTerm& term : pod.requiredNodeAffinity->nodeSelectorTerms) {
-      nodes |= mayMatchTerm(term, snapshot);
+      nodes |= mayMatchTerm(term, topology);
     }
   } else {
-    nodes = snapshot.topology().allNodes();
+    nodes = topology.allNodes();
   }
   for (const auto& [key, value] : pod.nodeSelector) {
-    nodes &= snapshot.topology().mayHaveLabel(key, {&value, 1});
+    nodes &= topology.mayHaveLabel(key, {&value, 1});
   }
   return nodes;
 }

@@ -27,7 +27,7 @@ namespace node_affinity {
 /// Whether the node matches the pod's node selector and its required node affinity.
 bool matches(const api::PodSpec& pod, const api::ObjectMeta& node);
 /// All nodes that match, and perhaps others. It looks up the values that the pod names.
-NodeSet mayMatch(const api::PodSpec& pod, Snapshot& snapshot);
+NodeSet mayMatch(const api::PodSpec& pod, Topology& topology);
 std::optional<Rejection> filter(const api::PodSpec& pod, const api::Node& node);
 /// The sum of the weights of the preferred terms that the node matches.
 int score(const ScoreInput& input);

@@ -40,7 +40,8 @@ const NodeSet& eligibleNodes(const PodInfo& pod, const TopologySpreadConstraint&
   std::string name = fmt::format("spread {} {} {}", byAffinity, byTaints,
                                  fmt::ptr(byAffinity || byTaints ? pod.shape : nullptr));
   for (const Spread& each : all) name.append(" ").append(each.constraint->topologyKey);
-  return topology.nodesWhere(name, [&](const api::Node& node) {
+  const NodeSet among = byAffinity ? node_affinity::mayMatch(spec, topology) : topology.allNodes();
+  return topology.nodesWhere(name, among, [&](const api::Node& node) {
     const auto hasLabel = [&](const Spread& each) {
       return node.metadata.labels.contains(each.constraint->topologyKey);
     };
