@@ -87,8 +87,9 @@ std::optional<std::size_t> Repository::findFile(std::string_view path) const {
 std::pair<std::size_t, std::size_t> Repository::filesBelow(const std::string& folder) const {
   const std::string prefix = folder.empty() ? "" : folder + "/";
   const auto start = [&](std::string_view path) { return path.substr(0, prefix.size()); };
-  const auto found = std::ranges::equal_range(paths_, std::string_view(prefix), {}, start);
-  return {found.begin() - paths_.begin(), found.end() - paths_.begin()};
+  const auto first = std::ranges::lower_bound(paths_, std::string_view(prefix), {}, start);
+  const auto end = std::ranges::upper_bound(paths_, std::string_view(prefix), {}, start);
+  return {first - paths_.begin(), end - paths_.begin()};
 }
 
 void Repository::update(

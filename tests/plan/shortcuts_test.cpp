@@ -208,7 +208,7 @@ class VariedFleet {
         "{{matchFields: [{{key: metadata.name, operator: NotIn, values: [{0}]}}]}}",
         "{{matchFields: [{{key: metadata.name, operator: In, values: [{0}]}}]}}, "
         "{{matchExpressions: [{{key: rack, operator: In, values: [r1]}}]}}"};
-    const std::string labels = below(4) == 0 ? "nodeSelector: {rack: r0}," : "";
+    const char* labels = below(4) == 0 ? "nodeSelector: {rack: r0}," : "";
     if (below(2) == 0) return labels;
     const std::array named{anyNode(), anyNode()};
     return fmt::format(
