@@ -22,12 +22,23 @@ The scaling rows compare a size with a tenth of it. They are `fleet`, `mig`, and
   pools      a GPUPool to every ten nodes, whose pods are converted
   budgets    a namespace to every five nodes, with a budget that half its pods fit
   dump       two pods already run on each GPU
+  uuid       on 2,000 nodes; each pod pins a GPU
+  selectors  no two Deployments have the same selector
+  pairs      each pod asks for two shares, and no two Deployments for the same size
+  affinity   on 3,000 nodes; each Deployment requires one of eight nodes, and prefers two
 
 Three more are on 5,000 nodes in four zones, with 5,002 Deployments of 60,000 pods in all:
 
   replicas       the scheduler's built-in spreading
   anti_affinity  required anti-affinity by node, and preferred by zone, on every pod
   spread         a required spread over zones, and a preferred one over nodes, on every pod
+
+The last rows time other commands, and count the time of kustomize apart:
+
+  explain   one of 1,000 Pending pods that all differ, on 1,000 full nodes
+  mono      `migrate` on 5,000 apps with a base and two overlays, which two kustomizations list
+  monoflux  the same, with a Flux Kustomization for each overlay
+  proof     `mono` on 200 apps with a cluster, so that it is built and planned before and after
 """
 
 import sys
@@ -35,6 +46,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import plan_commands as commands
 import plan_inputs as inputs
 from figures import show, show_load
 from harness.environment import shared_path  # type: ignore[import]
@@ -127,6 +139,14 @@ def scaling(
     show("", f"{time:.1f} times the time and {memory:.1f} times the memory of a tenth {met}")
 
 
+def command_scaling(make: Callable[[int], commands.Command], size: int, unit: str) -> None:
+    tenth, whole = commands.cost_of(make(size // 10)), commands.cost_of(make(size))
+    tools = f", and {whole.tool_seconds:.1f} s in kustomize" if whole.tool_seconds else ""
+    show(make.__name__, f"{whole.seconds:.2f} s for {size} {unit}{tools}")
+    time = whole.seconds / tenth.seconds
+    show("", f"{time:.1f} times the time of a tenth {verdict('15', time <= 15)}")
+
+
 ROWS: dict[str, Callable[[], None]] = {
     "scheduler": scheduler,
     "small": small,
@@ -140,9 +160,17 @@ ROWS: dict[str, Callable[[], None]] = {
     "pools": partial(scaling, inputs.pools, 1000),
     "budgets": partial(scaling, inputs.budgets, 1000),
     "dump": partial(scaling, inputs.dump, 1000),
+    "uuid": partial(scaling, inputs.uuid, 2000),
+    "selectors": partial(scaling, inputs.selectors, 1000),
+    "pairs": partial(scaling, inputs.pairs, 1000),
+    "affinity": partial(scaling, inputs.affinity, 3000),
     "replicas": partial(scaling, inputs.replicas, 5000),
     "anti_affinity": partial(scaling, inputs.anti_affinity, 5000),
     "spread": partial(scaling, inputs.spread, 5000),
+    "explain": partial(command_scaling, commands.explain, 1000, "nodes"),
+    "mono": partial(command_scaling, commands.mono, 5000, "apps"),
+    "monoflux": partial(command_scaling, commands.monoflux, 5000, "apps"),
+    "proof": partial(command_scaling, commands.proof, 200, "apps"),
 }
 
 

@@ -3,6 +3,8 @@
 Most functions take a number of nodes and grow everything else in proportion.
 """
 
+import random
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -45,12 +47,17 @@ def share(mebibytes: int, compute: int, count: int = 1) -> str:
     return request(count=count, more=amounts)
 
 
-def selecting(device_class: str, attribute: str, value: str) -> str:
+def selected_by(expression: str, device_class: str = "gpu.nvidia.com") -> str:
     selectors = f"""
           selectors:
           - cel:
-              expression: device.attributes['gpu.nvidia.com'].{attribute} == '{value}'"""
+              expression: {expression}"""
     return request(device_class, more=selectors)
+
+
+def selecting(device_class: str, attribute: str, value: str) -> str:
+    expression = f"device.attributes['gpu.nvidia.com'].{attribute} == '{value}'"
+    return selected_by(expression, device_class)
 
 
 def template(name: str, requests: str, namespace: str = "default") -> str:
@@ -282,6 +289,74 @@ def spread(nodes: int) -> Case:
         labelSelector:
           matchLabels: {part-of: shop}"""
     return deployments(nodes, rules)
+
+
+def apps(nodes: int, requests: list[str], replicas: int) -> Case:
+    """A Deployment with a template of its own for each request."""
+    manifests = "".join(
+        template(f"gpu-{i}", each) + deployment(f"app-{i}", replicas, f"gpu-{i}")
+        for i, each in enumerate(requests)
+    )
+    summary = {"scheduled": replicas * len(requests)}
+    return Case(manifests, flags=["--gpus", f"{nodes}xh100:8"], summary=summary)
+
+
+def uuid(nodes: int) -> Case:
+    """Each pod pins a GPU."""
+    uuids = re.findall(r"GPU-[0-9a-f-]{36}", inventory(f"{nodes}xh100:8"))
+    pinned = random.Random(1).sample(uuids, nodes)
+    return apps(nodes, [selecting("gpu.nvidia.com", "uuid", each) for each in pinned], 1)
+
+
+def selectors(nodes: int) -> Case:
+    """No two Deployments have the same selector."""
+    test = "device.capacity['gpu.nvidia.com'].memory.compareTo(quantity('{}Mi')) >= 0"
+    return apps(nodes, [selected_by(test.format(1000 + i)) for i in range(2 * nodes)], 2)
+
+
+def pairs(nodes: int) -> Case:
+    """Each pod asks for two shares, and no two Deployments for the same size."""
+    return apps(nodes, [share(4000 + i, 10, count=2) for i in range(2 * nodes)], 2)
+
+
+def affinity(nodes: int) -> Case:
+    """Each Deployment requires one of eight nodes, and prefers two of them."""
+    rules = """
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+            - matchExpressions:
+              - {{key: kubernetes.io/hostname, operator: In, values: {}}}
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - weight: 10
+            preference:
+              matchExpressions:
+              - {{key: kubernetes.io/hostname, operator: In, values: {}}}"""
+    draw = random.Random(1)
+    manifests = [template("gpu", share(8192, 10))]
+    for i in range(4 * nodes):
+        hosts = [f"h100-{draw.randint(1, nodes)}" for _ in range(8)]
+        manifests.append(deployment(f"app-{i}", 2, "gpu", rules.format(hosts, hosts[:2])))
+    flags = ["--gpus", f"{nodes}xh100:8"]
+    return Case("".join(manifests), flags=flags, summary={"scheduled": 8 * nodes})
+
+
+def causes(nodes: int) -> Case:
+    """A full cluster and a Pending pod to each node, of five causes, no two of them alike."""
+    manifests = [template("whole", request()), deployment("fill", 8 * nodes, "whole")]
+    for i in range(0, nodes, 5):
+        requests = [
+            selecting("gpu.nvidia.com", "productName", f"X{i}"),
+            share(90_000 + i, 10),
+            share(1000 + i, 10, count=2),
+        ]
+        for n, each in enumerate(requests, i):
+            manifests += [template(f"gpu-{n}", each), deployment(f"app-{n}", 1, f"gpu-{n}")]
+        zone = f"\n      nodeSelector: {{zone: z{i}}}"
+        manifests.append(deployment(f"app-{i + 3}", 1, "whole", zone))
+        manifests.append(deployment(f"app-{i + 4}", 1, f"missing-{i}"))
+    return Case("".join(manifests), flags=["--gpus", f"{nodes}xh100:8"])
 
 
 def running_pod(name: str, node: str, gpu: int) -> str:
