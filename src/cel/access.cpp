@@ -22,7 +22,8 @@ bool isWholeNumber(const Value& value) {
 }
 
 const Value* elementAt(const std::vector<Value>& items, const Value& index) {
-  if (std::is_lt(compare(index, 0)) || !std::is_lt(compare(index, items.size()))) return nullptr;
+  if (std::is_lt(compare(index, 0)) || !std::is_lt(compare(index, std::uint64_t{items.size()})))
+    return nullptr;
   return &items[index.is(Kind::kDouble) ? static_cast<std::size_t>(index.asDouble())
                                         : index.asUint()];
 }

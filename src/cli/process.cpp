@@ -15,12 +15,25 @@
 
 #include "cli/input/files.h"
 
+#ifndef __linux__
+extern "C" char** environ;  // POSIX has no header declare it.
+#endif
+
 namespace tranche::cli {
 namespace {
 
 constexpr std::array kInterrupts{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
-std::FILE* openInMemory() { return fdopen(memfd_create("output", MFD_CLOEXEC), "rb"); }
+#ifdef __linux__
+// In memory, since a container may have no folder that can be written.
+std::FILE* openNameless() { return fdopen(memfd_create("output", MFD_CLOEXEC), "rb"); }
+#else
+std::FILE* openNameless() {
+  std::FILE* file = std::tmpfile();
+  if (file != nullptr) fcntl(fileno(file), F_SETFD, FD_CLOEXEC);
+  return file;
+}
+#endif
 
 Result<std::string> readBack(std::FILE* stream) {
   std::rewind(stream);
@@ -45,7 +58,7 @@ bool HeldSignals::anyWaits() {
                              [&](int each) { return sigismember(&waiting, each) == 1; });
 }
 
-Process::Process() : output_(openInMemory(), std::fclose), errors_(openInMemory(), std::fclose) {}
+Process::Process() : output_(openNameless(), std::fclose), errors_(openNameless(), std::fclose) {}
 
 Process::Process(Process&& other) noexcept
     : id_(std::exchange(other.id_, 0)),

@@ -35,7 +35,7 @@ class HeldSignals {
 };
 
 /// A program from the PATH, running with our environment and without a shell. Its output collects
-/// in memory, so several can run at once and none waits for a reader.
+/// in files with no name, so several can run at once and none waits for a reader.
 class Process {
  public:
   /// In the foreground it writes to our stderr and reads our terminal, as a login may need to.

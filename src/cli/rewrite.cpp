@@ -1,10 +1,14 @@
 #include "cli/rewrite.h"
 
 #include <fcntl.h>
-#include <linux/limits.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
+#ifdef __APPLE__
+#include <copyfile.h>
+#else
+#include <linux/limits.h>
+#include <sys/xattr.h>
+#endif
 
 #include <algorithm>
 #include <csignal>
@@ -32,6 +36,15 @@ bool fillFile(const Descriptor& file, std::string_view content) {
          ::fsync(file.get()) == 0;
 }
 
+#ifdef __APPLE__
+/// Gives `copy` the owner, group, mode, access control list and extended attributes of `original`.
+bool copyFileMetadata(const std::string& original, const struct stat& status,
+                      const std::string& copy) {
+  return ::chown(copy.c_str(), status.st_uid, status.st_gid) == 0 &&
+         ::copyfile(original.c_str(), copy.c_str(), nullptr, COPYFILE_ACL | COPYFILE_XATTR) == 0 &&
+         ::chmod(copy.c_str(), status.st_mode & 07777) == 0;
+}
+#else
 /// By name. Access control lists and SELinux labels are among them.
 api::ByName<std::string> extendedAttributesOf(const std::string& path) {
   const auto filled = [](const std::string& buffer, ssize_t size) {
@@ -60,6 +73,7 @@ bool copyFileMetadata(const std::string& original, const struct stat& status,
   // The comparison also finds what the copy has inherited from its folder.
   return ::chmod(copy.c_str(), status.st_mode & 07777) == 0 && extendedAttributesOf(copy) == wanted;
 }
+#endif
 
 /// A file's next content, on the disk beside it until it is committed or dropped.
 class StagedFile {

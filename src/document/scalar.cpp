@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "base/ascii.h"
+#include "base/magnitude.h"
 #include "base/text.h"
 #include "document/encoding.h"
 
@@ -121,16 +122,9 @@ std::optional<Value> resolvePlain(std::string_view text) {
 
 std::optional<Value> resolveDecimal(std::string_view text) {
   if (const auto integer = parseInteger(text)) return Value(*integer);
-  const std::string_view digits = withoutSign(text);
-  if (digits.empty() || (!ascii::isDigit(digits.front()) && digits.front() != '.')) {
-    return std::nullopt;
-  }
-  double number = 0;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
-  if (end != digits.end()) return std::nullopt;
-  const bool underflows = digits.find('-') != std::string_view::npos;
-  if (error != std::errc{} && !underflows) return std::nullopt;
-  return Value(text.starts_with('-') ? -number : number);
+  const std::optional<double> number = parseMagnitude(withoutSign(text));
+  if (!number) return std::nullopt;
+  return Value(text.starts_with('-') ? -*number : *number);
 }
 
 Result<Value> resolveTagged(std::string_view text, std::string_view tag) {

@@ -234,7 +234,8 @@ Diagnosis whyTooFew(const Shortfall& at) {
   const auto [node, there] = richestNode(at.inquiry, at.devices);
   const std::string& name = at.inquiry.snapshot().nodeName(node);
   const std::int64_t needed = all ? std::ssize(there) + 1 : at.subRequest.spec().count;
-  const std::int64_t most = mostThatFit(at, node, std::min(std::ssize(there), needed - 1));
+  const std::int64_t most =
+      mostThatFit(at, node, std::min<std::int64_t>(std::ssize(there), needed - 1));
   const bool overlap = most < std::ssize(there);
 
   Diagnosis diagnosis{at.inquiry.shortage(!all && !overlap && std::ssize(at.devices) >= needed)};

@@ -1,10 +1,10 @@
 #include "lint/claims/vllm.h"
 
 #include <algorithm>
-#include <charconv>
 #include <string>
 #include <vector>
 
+#include "base/magnitude.h"
 #include "base/text.h"
 
 namespace tranche::lint {
@@ -50,10 +50,8 @@ bool isFractionFlag(std::string_view word) {
 }
 
 std::optional<VllmFraction> statedFraction(std::string_view word) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  const bool isNumber = error == std::errc() && end == word.data() + word.size();
-  if (isNumber && value > 0 && value <= 1) return VllmFraction{value, true};
+  const double value = parseMagnitude(word).value_or(0);
+  if (value > 0 && value <= 1) return VllmFraction{value, true};
   return std::nullopt;
 }
 

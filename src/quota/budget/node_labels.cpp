@@ -1,6 +1,7 @@
 #include "quota/budget/node_labels.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>

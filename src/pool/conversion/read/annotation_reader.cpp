@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "base/magnitude.h"
 #include "base/text.h"
 #include "pool/conversion/gpu_request.h"
 
@@ -85,9 +85,8 @@ std::optional<std::int64_t> AnnotationReader::mebibytes(std::string_view key) {
 std::optional<std::int64_t> AnnotationReader::millionths(std::string_view key) {
   const auto value = text(key);
   if (!value) return std::nullopt;
-  double fraction = 0;
-  const char* end = value->data() + value->size();
-  if (std::from_chars(value->data(), end, fraction).ptr == end && fraction > 0 && fraction <= 1) {
+  const double fraction = parseMagnitude(*value).value_or(0);
+  if (fraction > 0 && fraction <= 1) {
     return std::max<std::int64_t>(std::llround(fraction * static_cast<double>(kWholeGpu)), 1);
   }
   rejectValue(key, "a number above 0 and at most 1", "Write a fraction such as 0.25.");
