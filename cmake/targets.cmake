@@ -9,8 +9,8 @@ endif()
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
-add_link_options(-Wl,--gc-sections)
-if(CMAKE_BUILD_TYPE STREQUAL Debug)
+add_link_options(LINKER:$<IF:$<PLATFORM_ID:Darwin>,-dead_strip,--gc-sections>)
+if(CMAKE_BUILD_TYPE STREQUAL Debug AND NOT TRANCHE_CLI_ONLY)
   add_link_options(-fuse-ld=gold)
 endif()
 
@@ -20,11 +20,14 @@ function(tranche_sources out)
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
-# tranche_library(NAME [PUBLIC targets...] [PRIVATE targets...]): the current folder as a library.
+# tranche_library(NAME [PUBLIC targets...] [PRIVATE targets...] [WITHOUT sources...]): the current
+# folder as a library.
 function(tranche_library name)
-  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE;WITHOUT" ${ARGN})
   tranche_sources(sources)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM ARG_WITHOUT PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+  list(REMOVE_ITEM sources ${ARG_WITHOUT})
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})

@@ -17,16 +17,17 @@ packages_of() { # group...
     "$ROOT/packages.txt"
 }
 
+# With the names that they provide: Debian 12 has gold in binutils, and 13 in binutils-gold.
+installed_packages() {
+  dpkg-query -Wf '${db:Status-Status} ${Package}, ${Provides}\n' |
+    sed -n 's/ ([^)]*)//g; s/, /\n/g; s/^installed //p'
+}
+
+# Installs nothing on a system without apt. There, CMake names the libraries that are missing.
 need_packages() { # group...
-  local wanted missing sudo=()
-  mapfile -t wanted < <(packages_of "$@")
-  if ! command -v dpkg-query >/dev/null; then
-    echo "This is not Debian. Going on as if these were installed: ${wanted[*]}" >&2
-    return
-  fi
-  mapfile -t missing < <(comm -23 <(printf '%s\n' "${wanted[@]}" | sort -u) \
-    <(dpkg-query -Wf '${db:Status-Status} ${Package}\n' "${wanted[@]}" 2>/dev/null |
-      sed -n 's/^installed //p' | sort -u))
+  local missing sudo=()
+  command -v apt-get >/dev/null || return 0
+  mapfile -t missing < <(comm -23 <(packages_of "$@" | sort -u) <(installed_packages | sort -u))
   ((${#missing[@]})) || return 0
   if ((EUID != 0)); then
     command -v sudo >/dev/null || die "Packages are missing, and there is no sudo. As root, run:
@@ -98,10 +99,12 @@ offer_prometheus() {
   [[ -n ${PROMETHEUS:-} && -n ${PROMTOOL:-} ]] && return
   if [[ ! -x $folder/promtool ]] && command -v apt-get >/dev/null; then
     mkdir -p "$folder"
-    (cd "$folder" && apt-get download -qq -o APT::Sandbox::User=root prometheus &&
-      dpkg -x prometheus_*.deb unpacked && mv unpacked/usr/bin/{prometheus,promtool} .) ||
+    # Debian 13 has promtool in a package of its own.
+    (cd "$folder" && apt-get download -qq -o APT::Sandbox::User=root '~n^prometheus$|~n^promtool$' &&
+      find . -name '*.deb' -exec dpkg -x {} unpacked \; &&
+      mv unpacked/usr/bin/{prometheus,promtool} .) ||
       echo "Going on without Prometheus." >&2
-    rm -rf "$folder"/{unpacked,prometheus_*.deb}
+    rm -rf "$folder"/{unpacked,*.deb}
   fi
   [[ ! -x $folder/promtool ]] ||
     export PROMETHEUS=${PROMETHEUS:-$folder/prometheus} PROMTOOL=${PROMTOOL:-$folder/promtool}

@@ -40,7 +40,7 @@ lint_chart() { # path...
 }
 
 dev_lint() {
-  need_packages build test lint
+  need_packages cli build test lint
   need_program ruff ruff
   cd "$ROOT" || exit
   files '(^dev|^\.ci/run|\.sh)$' "$@" | xargs -r shellcheck -x

@@ -45,7 +45,7 @@ dev_fuzz() { # target...
   for name; do
     [[ " ${all[*]} " == *" $name "* ]] || die "No fuzz target is called '$name'. There are: ${all[*]}."
   done
-  need_packages build test sanitizers
+  need_packages cli build test sanitizers
   compile fuzz "${@/#/fuzz-}" >&2
   export ROOT
   export -f fuzz_one

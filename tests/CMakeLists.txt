@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-find_library(RAPIDCHECK rapidcheck REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(support)
@@ -8,7 +6,8 @@ add_subdirectory(support)
 function(tranche_test name)
   tranche_sources(sources)
   add_executable(${name}_test ${sources})
-  target_link_libraries(${name}_test PRIVATE ${ARGN} test_support GTest::gmock_main ${RAPIDCHECK})
+  target_link_libraries(${name}_test PRIVATE ${ARGN} test_support
+    GTest::gmock_main system::rapidcheck)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     TEST_PREFIX ${name}/ WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
     PROPERTIES LABELS ${name} ENVIRONMENT RC_PARAMS=seed=1)
@@ -33,5 +32,9 @@ file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 list(FILTER suites EXCLUDE REGEX "/support/CMakeLists.txt$")
 foreach(suite ${suites})
   cmake_path(GET suite PARENT_PATH folder)
-  add_subdirectory(${folder})
+  cmake_path(GET folder FILENAME name)
+  # With the command line alone, only the suites that are named after one of its folders.
+  if(NOT TRANCHE_CLI_ONLY OR TARGET ${name})
+    add_subdirectory(${folder})
+  endif()
 endforeach()

@@ -31,8 +31,8 @@ cluster_check() {
 unpack_packages() { # folder suite
   local apt=$1/apt-$2 mirror packages
   mapfile -t packages < <(packages_of "runtime-$2")
-  mirror=${DEBIAN_MIRROR:-$(apt-get indextargets --no-release-info --format "\$(REPO_URI)" \
-    'Release: bookworm' | head -1)}
+  mirror=${DEBIAN_MIRROR:-$(apt-get indextargets --no-release-info --format "\$(RELEASE) \$(REPO_URI)" |
+    sed -En 's/^(bookworm|trixie) //p' | head -1)}
   mkdir -p "$apt"/{lists/partial,cache/archives/partial,empty,debs}
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" >"$apt/list"
   local options=(-qq -o "Dir::Etc::sourcelist=$apt/list" -o "Dir::Etc::sourceparts=$apt/empty"

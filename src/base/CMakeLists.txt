@@ -1,1 +1,4 @@
-tranche_library(base PUBLIC tl::expected)
+if(TRANCHE_CLI_ONLY)  # It links fmt's own library.
+  set(unused fmt.cpp)
+endif()
+tranche_library(base PUBLIC tl::expected system::fmt WITHOUT ${unused})

@@ -1,12 +1,13 @@
-tranche_library(cli PUBLIC report PRIVATE host CLI11::CLI11)
+tranche_library(cli PUBLIC report PRIVATE host_files CLI11::CLI11)
 target_compile_definitions(cli PRIVATE TRANCHE_VERSION="${PROJECT_VERSION}")
 
 add_executable(tranche main.cpp)
 target_link_libraries(tranche PRIVATE cli)
-if(NOT TRANCHE_SANITIZERS)  # Their runtimes need the dynamic linker, and have their own malloc.
+# The sanitizers' runtimes need the dynamic linker, and have their own malloc.
+if(NOT TRANCHE_CLI_ONLY AND NOT TRANCHE_SANITIZERS)
   target_link_options(tranche PRIVATE -static)
   # A large plan spends a third of its time in glibc's malloc.
-  target_link_libraries(tranche PRIVATE archive::jemalloc)
+  target_link_libraries(tranche PRIVATE system::jemalloc)
 endif()
 
 install(TARGETS tranche COMPONENT cli)

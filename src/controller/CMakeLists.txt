@@ -1,4 +1,4 @@
-tranche_library(controller PUBLIC cluster daemon lint pool quota PRIVATE CLI11::CLI11 OpenSSL::Crypto prometheus::core)
+tranche_library(controller PUBLIC cluster daemon lint pool quota PRIVATE CLI11::CLI11 OpenSSL::Crypto system::prometheus)
 
 add_executable(tranche-controller main.cpp)
 target_link_libraries(tranche-controller PRIVATE controller)

@@ -1,1 +1,1 @@
-tranche_library(document PUBLIC base PRIVATE archive::yaml)
+tranche_library(document PUBLIC base PRIVATE system::rapidjson system::yaml)

@@ -2,7 +2,7 @@ add_subdirectory(kubelet)
 add_subdirectory(status)
 
 tranche_library(node PUBLIC cluster daemon host pool
-  PRIVATE claim_wire kubelet_wire CLI11::CLI11 prometheus::core)
+  PRIVATE claim_wire kubelet_wire CLI11::CLI11 system::prometheus system::toml)
 
 add_executable(tranche-node main.cpp)
 target_link_libraries(tranche-node PRIVATE node)

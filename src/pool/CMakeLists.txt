@@ -1,1 +1,1 @@
-tranche_library(pool PUBLIC gpu PRIVATE archive::re2)
+tranche_library(pool PUBLIC gpu PRIVATE system::re2)
