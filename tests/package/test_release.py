@@ -17,6 +17,7 @@ from harness import cli
 from harness.environment import ROOT, unavailable
 
 VERSION = yaml.safe_load((ROOT / "deploy/chart/Chart.yaml").read_text())["version"]
+IMAGE = "registry.example:5000/gpus/tranche"
 DOWNLOADS = "https://downloads.example/a&b"
 # A line from the notice of each library in the command line, and from the licences that they name.
 NOTICES = [
@@ -40,7 +41,11 @@ def run(*command, expect=(0,), **options):
 
 
 def package(folder, checkout=ROOT, variables=None, **options):
-    environment = {"PATH": os.environ["PATH"], "TRANCHE_DOWNLOAD_URL": DOWNLOADS + "/"}
+    environment = {
+        "PATH": os.environ["PATH"],
+        "TRANCHE_DOWNLOAD_URL": DOWNLOADS + "/",
+        "TRANCHE_IMAGE": IMAGE,
+    }
     command = [checkout / "scripts/package.sh", cli.program().parent, folder]
     return run(*command, env=environment | (variables or {}), **options)
 
@@ -49,6 +54,10 @@ def documented(heading):
     """The first commands below a heading of the page on installing."""
     page = (ROOT / "docs/install.md").read_text()
     return re.search(rf"^#+ {heading}\n.*?```sh\n(.*?)```", page, re.S | re.M)[1]
+
+
+def checksum_of(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def setUpModule():
@@ -63,6 +72,7 @@ class Release(unittest.TestCase):
         package(cls.release)
         (cls.archive,) = cls.release.glob(f"tranche-{VERSION}-linux-*.tar.gz")
         (cls.deb,) = cls.release.glob(f"tranche_{VERSION}_*.deb")
+        cls.source = cls.release / f"tranche-cli-{VERSION}-source.tar.gz"
         cls.chart = cls.release / f"tranche-{VERSION}.tgz"
 
     def setUp(self):
@@ -72,7 +82,8 @@ class Release(unittest.TestCase):
         """What packaging reads, at another path, with new times and private modes."""
         checkout = self.folder / "checkout"
         checkout.mkdir()
-        parts = ["LICENSE", "deploy", "examples", "scripts"]
+        parts = ["CMakeLists.txt", "CMakePresets.json", "LICENSE", "cmake", "data", "deploy"]
+        parts += ["examples", "scripts", "src"]
         run("cp", "-r", *parts, checkout, cwd=ROOT, umask=0o077)
         return checkout
 
@@ -113,13 +124,46 @@ class Release(unittest.TestCase):
         (platform,) = spec["platforms"]
         self.assertEqual(spec["version"], f"v{VERSION}")
         self.assertEqual(platform["uri"], f"{DOWNLOADS}/{self.archive.name}")
-        self.assertEqual(platform["sha256"], hashlib.sha256(self.archive.read_bytes()).hexdigest())
+        self.assertEqual(platform["sha256"], checksum_of(self.archive))
         with tarfile.open(self.archive) as archive:
             # krew refuses any other kind of entry.
             self.assertEqual([m.name for m in archive if not (m.isreg() or m.isdir())], [])
             taken = [archive.getmember(file["from"]) for file in platform["files"]]
         modes = {Path(member.name).name: member.mode for member in taken}
         self.assertEqual(modes, {platform["bin"]: 0o755, "LICENSE": 0o644, "NOTICES": 0o644})
+
+    def configure_source(self, *flags, **options):
+        run("tar", "-xf", self.source, "--strip-components=1", cwd=self.folder)
+        return run("cmake", *flags, cwd=self.folder, **options)
+
+    def test_the_formula_names_a_source_that_needs_no_library_of_the_daemons(self):
+        formula = (self.release / "tranche.rb").read_text()
+        self.assertIn(f'url "{DOWNLOADS}/{self.source.name}"', formula)
+        self.assertIn(f'sha256 "{checksum_of(self.source)}"', formula)
+        self.configure_source("--preset=cli")
+        build = self.folder / "build/cli"
+        # This fails if the archive lacks a file that the build reads.
+        run("ninja", "-C", build, "generated")
+        link = run("ninja", "-C", build, "-t", "commands", "-s", "bin/tranche").stdout
+        linked = set(re.findall(r" /\S*/lib([a-z0-9]+)\S*", link))
+        self.assertEqual(linked, {"absl", "fmt", "re2", "yaml"})
+
+    def test_a_system_without_the_libraries_is_told_of_all_at_once(self):
+        nowhere = [f"-DCMAKE_FIND_ROOT_PATH={self.folder}/nowhere"] + [
+            f"-DCMAKE_FIND_ROOT_PATH_MODE_{kind}=ONLY" for kind in ("INCLUDE", "LIBRARY", "PACKAGE")
+        ]
+        said = " ".join(self.configure_source("--preset=cli", *nowhere, expect=[1]).stderr.split())
+        self.assertIn("missing: tl-expected, CLI11, RapidJSON, libyaml, fmt, Abseil, RE2.", said)
+
+    def test_the_bill_of_materials_lists_what_each_file_holds(self):
+        (path,) = self.release.glob("*.cdx.json")
+        program, image = json.loads(path.read_text())["components"]
+        for file, has, lacks in (program, "libjemalloc-dev", "libc6"), (image, "libc6", "cmake"):
+            self.assertEqual(file["hashes"][0]["content"], checksum_of(self.release / file["name"]))
+            versions = {each["name"]: each["version"] for each in file["components"]}
+            self.assertEqual(versions[has], run("dpkg-query", "-Wf${Version}", has).stdout)
+            self.assertIn("libre2-dev", versions)
+            self.assertNotIn(lacks, versions)
 
     def test_the_deb_installs_runs_and_leaves_nothing(self):
         (self.folder / "var/lib/dpkg/updates").mkdir(parents=True)
@@ -157,9 +201,10 @@ class Release(unittest.TestCase):
             self.skipTest("no helm")
         template = [helm, "template", "tranche", "--kube-version=1.34.0"]
         rendered = run(*template, self.chart).stdout
-        self.assertEqual(rendered, run(*template, ROOT / "deploy/chart").stdout)
+        pushed = f"--set=image.repository={IMAGE}"
+        self.assertEqual(rendered, run(*template, ROOT / "deploy/chart", pushed).stdout)
         images = set(re.findall(r' image: "(.*)"', rendered))
-        self.assertEqual(images, {f"localhost/tranche:{VERSION}"})
+        self.assertEqual(images, {f"{IMAGE}:{VERSION}"})
 
     def test_another_checkout_gives_the_same_bytes(self):
         again = self.folder / "again"
@@ -178,6 +223,9 @@ class Release(unittest.TestCase):
         for name, value in [
             ("TRANCHE_DOWNLOAD_URL", "downloads.example"),
             ("TRANCHE_DOWNLOAD_URL", 'https://downloads.example/"'),
+            ("TRANCHE_DOWNLOAD_URL", "https://downloads.example/#{ruby}"),
+            ("TRANCHE_IMAGE", f"{IMAGE}:latest"),
+            ("TRANCHE_IMAGE", "/tranche"),
             ("TRANCHE_MAINTAINER", "two\nlines"),
         ]:
             self.assertIn(name, package(self.folder, variables={name: value}, expect=[2]).stderr)
