@@ -39,6 +39,14 @@ lint_chart() { # path...
   helm lint --quiet --strict --kube-version "$KUBERNETES_VERSION" deploy/chart --set simulate.gpus=l4
 }
 
+lint_workflows() { # path...
+  local workflows
+  workflows=$(files '^\.github/workflows/' "$@")
+  [[ $workflows ]] || return 0
+  need_program actionlint actionlint
+  xargs actionlint <<<"$workflows"
+}
+
 dev_lint() {
   need_packages cli build test lint
   need_program ruff ruff
@@ -46,6 +54,7 @@ dev_lint() {
   files '(^dev|^\.ci/run|\.sh)$' "$@" | xargs -r shellcheck -x
   lint_python "$@"
   lint_chart "$@"
+  lint_workflows "$@"
   lint_cpp "$@"
   echo "lint: clean"
 }
