@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cstdint>
+#include <cstdlib>
 #include <utility>
 
 namespace tranche::daemon::tls {
@@ -70,12 +70,19 @@ bool Conversation::answerOne() {
   readWhole_ = false;
   connection_.setTimeout(site_.options.timeout);
   connection_.setAllowance(kMaxFramingBytes);
-  const bool answered = process_request(connection_, false, closing_, [](httplib::Request& asked) {
+  const auto prepare = [](httplib::Request& asked) {
     // Compressing a reply takes longer than sending it.
     asked.headers.erase("Accept-Encoding");
     asked.ranges.clear();
-  });
-  if (!answered || !connection_.flush()) return false;
+  };
+  const auto process = [&](auto& stream) {
+    if constexpr (requires { this->process_request(stream, false, closing_, prepare); }) {
+      return process_request(stream, false, closing_, prepare);
+    } else {  // Debian 13's httplib also takes the two ends' addresses, which no handler reads.
+      return process_request(stream, "", 0, "", 0, false, closing_, prepare);
+    }
+  };
+  if (!process(connection_) || !connection_.flush()) return false;
   if (!readWhole_) connection_.linger();
   return !closing_;
 }
@@ -89,7 +96,8 @@ std::optional<Reply> Conversation::refusalOf(const httplib::Request& request) co
   if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding")) {
     return refuse(request, 411, "the request does not say how long its body is");
   }
-  if (request.get_header_value<std::uint64_t>("Content-Length") > site_.options.maxBodyBytes) {
+  const std::string length = request.get_header_value("Content-Length");
+  if (std::strtoull(length.c_str(), nullptr, 10) > site_.options.maxBodyBytes) {
     return tooLong(request);
   }
   return std::nullopt;
