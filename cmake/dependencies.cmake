@@ -39,8 +39,12 @@ if(TRANCHE_CLI_ONLY)
   tranche_find(absl Abseil absl/time/time.h absl_time absl_time_zone absl_int128)
   tranche_find(re2 RE2 re2/re2.h re2)
   target_link_libraries(system::re2 INTERFACE system::absl)  # Its header includes Abseil's.
-  # From 12.2, fmt/core.h declares fmt::format only on request.
-  target_compile_definitions(system::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+  # From 12.2, fmt/core.h declares fmt::format only on request. Asking an older one would keep this
+  # build from sharing its objects with a release's through ccache.
+  find_package(fmt 12.2 QUIET)
+  if(fmt_FOUND)
+    target_compile_definitions(system::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+  endif()
 else()
   # Archives, so that a release's command line is static. src/base/fmt.cpp stands in for fmt's.
   tranche_find(yaml libyaml yaml.h libyaml.a)

@@ -17,17 +17,15 @@ packages_of() { # group...
     "$ROOT/packages.txt"
 }
 
-# With the names that they provide: Debian 12 has gold in binutils, and 13 in binutils-gold.
-installed_packages() {
-  dpkg-query -Wf '${db:Status-Status} ${Package}, ${Provides}\n' |
-    sed -n 's/ ([^)]*)//g; s/, /\n/g; s/^installed //p'
-}
-
 # Installs nothing on a system without apt. There, CMake names the libraries that are missing.
 need_packages() { # group...
-  local missing sudo=()
+  local release wanted missing sudo=()
   command -v apt-get >/dev/null || return 0
-  mapfile -t missing < <(comm -23 <(packages_of "$@" | sort -u) <(installed_packages | sort -u))
+  release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+  mapfile -t wanted < <(packages_of "$@" "${@/%/-$release}")
+  mapfile -t missing < <(comm -23 <(printf '%s\n' "${wanted[@]}" | sort -u) \
+    <(dpkg-query -Wf '${db:Status-Status} ${Package}\n' "${wanted[@]}" 2>/dev/null |
+      sed -n 's/^installed //p' | sort -u))
   ((${#missing[@]})) || return 0
   if ((EUID != 0)); then
     command -v sudo >/dev/null || die "Packages are missing, and there is no sudo. As root, run:

@@ -159,7 +159,9 @@ class Install(unittest.TestCase):
             self.assertIn(b"tranche ", subprocess.check_output([plugin, "--version"]))
             segments = subprocess.check_output(["readelf", "--program-headers", plugin])
             sanitized = "TRANCHE_SANITIZED" in os.environ  # Their runtimes need a loader.
-            self.assertEqual(b"INTERP" in segments, sanitized)
+            cache = (program().parents[1] / "CMakeCache.txt").read_text()
+            alone = "TRANCHE_CLI_ONLY:BOOL=TRUE" in cache  # That uses shared libraries.
+            self.assertEqual(b"INTERP" in segments, sanitized or alone)
 
 
 if __name__ == "__main__":

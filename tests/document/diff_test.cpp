@@ -78,8 +78,12 @@ std::map<std::string, Versions> filesToPatch() {
 }
 
 TEST(Diff, IsTakenByGitApplyAndPatch) {
-  const auto files = filesToPatch();
   for (const std::string tool : {"git apply --whitespace=nowarn", "patch -s -p1"}) {
+    auto files = filesToPatch();
+    if (tool.starts_with("patch")) {  // From 2.8 it refuses such names.
+      files.erase("new\nline");
+      files.erase("new folder/new\nline");
+    }
     const test::TemporaryFolder folder;
     std::string diff;
     for (const auto& [name, versions] : files) {
