@@ -73,11 +73,11 @@ def seat_pod(api: Any, node: str, seat: int) -> None:
     gpu, memory = SEATS[seat]
     pod, claim = create_pod(api, f"{node}-{seat}", memory, nodeName=node)
     result: Object = {"request": "gpu", "driver": GPU, "pool": node, "device": f"gpu-{gpu}"}
-    share: Object = {"shareID": str(uuid.uuid4()), "consumedCapacity": {"memory": memory}}
+    result.update(shareID=str(uuid.uuid4()), consumedCapacity={"memory": memory})
     this_pod = {key: pod["metadata"][key] for key in ("name", "uid")}
     status = {
         "allocation": {
-            "devices": {"results": [{**result, **share}]},
+            "devices": {"results": [result]},
             "nodeSelector": objects.on_node(node),
         },
         "reservedFor": [{"resource": "pods", **this_pod}],

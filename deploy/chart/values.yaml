@@ -84,7 +84,7 @@ controller:
   affinity: {}
   tolerations: []
   podAnnotations: {}
-  resources:
+  resources: # Raise the memory past a few hundred nodes. See docs/develop/benchmarks.md.
     requests: {cpu: 50m, memory: 150Mi}
 
 # See docs/operate/metrics.md. The first two need the Prometheus Operator's CRDs.
