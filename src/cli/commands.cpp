@@ -47,6 +47,12 @@ Result<std::vector<Loaded>> loadOrAsk(const Query& query, Console& console) {
   return load(query.manifests, cluster, console);
 }
 
+Result<planner::Status> loadStatus(const Query& query, Console& console) {
+  TRANCHE_TRY(const planner::Options options, planOptions(query, console));
+  TRANCHE_TRY(std::vector<Loaded> only, loadOrAsk(query, console));
+  return planner::status(std::move(only.front().cluster), only.front().observations, options);
+}
+
 /// For output that has room for only one of several plans.
 void tellOfChoice(const std::vector<std::string>& roots, std::size_t plans, Console& console) {
   if (plans < 2) return;
@@ -221,11 +227,7 @@ Result<ExitStatus> run(const LintCommand& command, Console& console) {
 }
 
 Result<ExitStatus> run(const StatusCommand& command, Console& console) {
-  TRANCHE_TRY(const planner::Options options, planOptions(command, console));
-  TRANCHE_TRY(std::vector<Loaded> only, loadOrAsk(command, console));
-  Loaded& loaded = only.front();
-  TRANCHE_TRY(const planner::Status status,
-              planner::status(std::move(loaded.cluster), loaded.observations, options));
+  TRANCHE_TRY(const planner::Status status, loadStatus(command, console));
   if (command.output == "json") {
     report::writeJson(status, console.sink());
   } else if (command.output == "html") {
@@ -237,11 +239,7 @@ Result<ExitStatus> run(const StatusCommand& command, Console& console) {
 }
 
 Result<ExitStatus> run(const TopCommand& command, Console& console) {
-  TRANCHE_TRY(const planner::Options options, planOptions(command, console));
-  TRANCHE_TRY(std::vector<Loaded> only, loadOrAsk(command, console));
-  Loaded& loaded = only.front();
-  TRANCHE_TRY(const planner::Status status,
-              planner::status(std::move(loaded.cluster), loaded.observations, options));
+  TRANCHE_TRY(const planner::Status status, loadStatus(command, console));
   // Of the findings, only those on what could not be read bear on this answer.
   Findings unread = status.plan.findings;
   std::erase_if(unread, [](const Finding& each) {
