@@ -1,8 +1,6 @@
 """`tranche quota`, and how the other commands show queued pods."""
 
 import json
-import re
-import shlex
 import tempfile
 import unittest
 from pathlib import Path
@@ -28,6 +26,19 @@ COHORT = "examples/cohort.yaml"
 A30 = "--gpus", "a30,mig=1g.6gb/1g.6gb/1g.6gb/1g.6gb"
 MIG_MEMORY = "mig.nvidia.com/memory"
 GPU_DEVICES = "gpu.nvidia.com.deviceclass.resource.k8s.io/devices"
+TABLES_OF_THE_BUDGET_EXAMPLE = """
+Namespaces   Charged  Waiting    Limit
+  default  budget in pool shared
+    devices        1        1        -
+    memory       6Gi      4Gi      8Gi  ██████████████████░░░░░░
+    compute      27%      18%        -
+
+Pools        Charged  Waiting    Limit
+  shared  1 GPU
+    devices        1        1        -
+    memory       6Gi      4Gi   22.5Gi  ██████░░░░░░░░░░░░░░░░░░
+    compute      27%      18%     100%  ██████░░░░░░░░░░░░░░░░░░
+"""
 
 
 def sharers(name, pods, **requests):
@@ -116,10 +127,12 @@ class Usage(unittest.TestCase):
     def test_an_idle_cluster_passes(self):
         self.assertIn("✓ Nothing waits", tranche("quota", "--gpus", "l4", expect=[0]).stdout)
 
-    def test_the_manual_shows_real_output(self):
-        pattern = r"```console\n\$ tranche (.*?)\n(.*?)```"
-        command, output = re.search(pattern, Path("docs/guide/quota.md").read_text(), re.S).groups()
-        self.assertEqual(tranche(*shlex.split(command)).stdout, output)
+    def test_text_has_each_limit_and_what_it_holds_back(self):
+        text = tranche("quota", "-f", "examples/budget.yaml", "--gpus", "l4", expect=[1]).stdout
+        self.assertIn(TABLES_OF_THE_BUDGET_EXAMPLE, text)
+        self.assertIn("Queued  default/train  examples/budget.yaml:72:1", text)
+        self.assertIn("it needs 4Gi of memory with 6Gi of 8Gi in use", text)
+        self.assertTrue(text.endswith("✗ 1 pod queued\n"))
 
 
 class KueueSetup(unittest.TestCase):

@@ -115,7 +115,8 @@ class Lifecycle(unittest.TestCase):
         self.plane.api.create(gpu_pool("budgeted", budgets=[budget]))
         replica = self.controller.start()
         replica.wait("the webhook", lambda: self.converts() is False)
-        for metric in "tranche_controller_reconciles_total", "tranche_controller_budget_used":
+        for name in "reconciles_total", "budget_used", "idle_pods":
+            metric = f"tranche_controller_{name}"
             replica.wait(metric, lambda metric=metric: replica.metrics().values(metric))
         text = replica.metrics().text
         promtool("check", "metrics", stdin=text)

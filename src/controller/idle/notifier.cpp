@@ -66,6 +66,7 @@ class Notifier final : public Reconciler {
         toldAt_.emplace(pod.uid, now);
       }
     }
+    if (counts.empty()) counts.try_emplace({});  // No idle pods is a figure too.
     metrics_.idlePods(counts);
   }
 

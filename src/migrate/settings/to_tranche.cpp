@@ -28,6 +28,7 @@ document::Node briefManifest(const pool::GPUPool& made, bool chartHasMps) {
   if (chartHasMps) sharing.set("mps", made.mps);
   spec.erase("mig");
   spec.erase("scheduling");
+  spec.erase("idle");
   reach(spec, {"dra"}).erase("resourceClaimTemplateName");
   return manifest;
 }

@@ -1,7 +1,7 @@
 # What a dump looks like once nodes have measured their pods. The figures are made up, and --gpus
 # stands in for the node:
 #
-#   tranche top --cluster examples/dump --gpus h100:2
+#   tranche top --cluster docs/top-example.yaml --gpus h100:2
 ---
 apiVersion: v1
 kind: Pod
